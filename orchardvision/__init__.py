@@ -1,0 +1,32 @@
+"""Where each apple is, how big, and which way it hangs: vision models for orchard robots."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from orchardvision.geometry.camera import Camera
+    from orchardvision.models.depth_hrnet import DepthHRNet
+    from orchardvision.models.mask_rcnn import AppleMaskRCNN
+    from orchardvision.results import DepthMap, Instances
+
+__version__ = "0.1.0"
+__all__ = ["AppleMaskRCNN", "Camera", "DepthHRNet", "DepthMap", "Instances"]
+
+# Loaded on first use: importing torch and Lightning takes seconds.
+_HOMES = {
+    "AppleMaskRCNN": "models.mask_rcnn",
+    "Camera": "geometry.camera",
+    "DepthHRNet": "models.depth_hrnet",
+    "DepthMap": "results",
+    "Instances": "results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

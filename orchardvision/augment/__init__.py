@@ -1,0 +1,6 @@
+"""Batch augmentation on the training device, one module per task."""
+
+from orchardvision.augment.depth import DepthAugment
+from orchardvision.augment.instances import InstanceAugment
+
+__all__ = ["DepthAugment", "InstanceAugment"]

@@ -1,0 +1,113 @@
+"""The `segment` and `depth` commands."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from orchardvision.cli.output import complain, unused_folder
+from orchardvision.io.files import existing
+
+if TYPE_CHECKING:
+    import torch
+
+    from orchardvision.reports import Report
+
+
+def add_commands(commands: Any) -> None:
+    """Adds both commands to argparse's subparsers."""
+    segment = _add_command(commands, "segment", "outline and count fruit")
+    segment.add_argument("--min-score", type=float, default=0.5, help="from 0 to 1 (default 0.5)")
+    segment.add_argument(
+        "--scale", type=float, default=1.0, help="2 finds tinier fruit; 0.5 is faster (default 1)"
+    )
+    segment.set_defaults(run=_segment)
+    depth = _add_command(commands, "depth", "estimate depth in metres from single photos")
+    depth.add_argument("--camera", help="a camera JSON file (default: each photo's EXIF data)")
+    depth.set_defaults(run=_depth)
+
+
+def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    command: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    command.add_argument("inputs", nargs="+", metavar="INPUT", help="photos, folders or videos")
+    command.add_argument(
+        "--out", type=Path, help=f"the results' folder (default: a new runs/{name})"
+    )
+    command.add_argument("--overwrite", action="store_true", help="replace results already there")
+    command.add_argument("--weights", help="a bundled name, a folder or a Hub id")
+    command.add_argument("--revision", help="a branch, tag or commit on the Hub")
+    command.add_argument("--device", help="such as cpu or cuda:0 (default: CUDA if there is one)")
+    command.add_argument(
+        "--every", type=int, default=1, metavar="N", help="use every Nth video frame"
+    )
+    return command
+
+
+def _check(args: argparse.Namespace) -> Path:
+    """Refuses plain mistakes before the slow imports. Returns the results' folder."""
+    for path in args.inputs:
+        existing(path)
+    if args.every < 1:
+        raise ValueError(f"--every must be at least 1, not {args.every}")
+    return args.out or unused_folder(args.command)
+
+
+def _device(name: str | None) -> torch.device:
+    import torch
+
+    try:
+        return torch.empty(
+            0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")
+        ).device
+    except (RuntimeError, AssertionError) as error:
+        raise ValueError(f"--device {name}: {error}") from error
+
+
+def _segment(args: argparse.Namespace) -> int:
+    out = _check(args)
+    from orchardvision import AppleMaskRCNN
+    from orchardvision.reports import SegmentReport
+
+    model = AppleMaskRCNN.from_pretrained(args.weights, revision=args.revision).to(
+        _device(args.device)
+    )
+    return _run(SegmentReport(model, out, args.overwrite, args.min_score, args.scale), args)
+
+
+def _depth(args: argparse.Namespace) -> int:
+    out = _check(args)
+    from orchardvision import DepthHRNet
+    from orchardvision.geometry.camera import as_camera
+    from orchardvision.reports import DepthReport
+
+    model = DepthHRNet.from_pretrained(args.weights, revision=args.revision).to(
+        _device(args.device)
+    )
+    return _run(DepthReport(model, out, args.overwrite, as_camera(args.camera)), args)
+
+
+def _run(report: Report, args: argparse.Namespace) -> int:
+    """Goes on past a file that fails; the exit status shows it."""
+    from orchardvision.io.frames import find_sources
+
+    sources, failures = find_sources(args.inputs, report.paths), 0
+    total = None if any(source.is_video for source in sources) else len(sources)
+    try:
+        with tqdm(total=total, unit="image", leave=False, disable=None) as progress:
+            for source in sources:
+                try:
+                    for name, frame in source.frames(args.every):
+                        report.add(name, frame)
+                        progress.update()
+                except ValueError as error:
+                    named = str(source.path) in str(error)
+                    complain(error if named else ValueError(f"{source.path}: {error}"))
+                    failures += 1
+    finally:
+        summary = report.finish()
+    if failures < len(sources):
+        print(f"{summary}; results are in {report.out}")
+    return int(failures > 0)

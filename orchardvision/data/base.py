@@ -1,0 +1,105 @@
+"""What every DataModule shares: splits, loaders and batch augmentation."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic
+
+import lightning as L
+from torch import nn
+from torch.utils.data import DataLoader, Dataset
+
+from orchardvision.data.splits import UNSPLIT, Item, hold_out
+from orchardvision.io.files import PathLike, existing
+
+
+class OrchardData(L.LightningDataModule, Generic[Item]):
+    """The base of every DataModule. After `setup`, its items are in `train`, `val` and `test`.
+
+    `val` is the folder given as such, else the split that `root` names, else a held-out share.
+    `test` is the test split, else a `val` that was given or named, else everything.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        val: PathLike | None,
+        val_share: float,
+        batch_size: int,
+        num_workers: int | None,
+        augment: nn.Module | None,
+    ) -> None:
+        super().__init__()
+        if not 0 <= val_share < 1:
+            raise ValueError(f"val_share must be at least 0 and below 1, not {val_share}")
+        self.root = existing(root)
+        self.val_root = None if val is None else existing(val)
+        self.val_share, self.batch_size, self.augment = val_share, batch_size, augment
+        # On a small computer, workers would only take cores from the network.
+        spare_cores = max(0, min(8, (os.cpu_count() or 1) - 4))
+        self.num_workers = spare_cores if num_workers is None else num_workers
+        self.train: list[Item] = []
+        self.val: list[Item] = []
+        self.test: list[Item] = []
+
+    def read(self, root: Path) -> dict[str, list[Item]]:
+        """The items of each split below `root`."""
+        raise NotImplementedError
+
+    def training_set(self) -> Dataset[Any]:
+        """Random samples from `train`."""
+        raise NotImplementedError
+
+    def scoring_set(self, items: Sequence[Item]) -> Dataset[Any]:
+        """The items whole, as `predict` will meet them."""
+        raise NotImplementedError
+
+    collate: Callable[[list[Any]], Any] | None = None
+
+    def setup(self, stage: str | None = None) -> None:
+        splits = self.read(self.root)
+        train, val = splits.get("train", []) + splits.get(UNSPLIT, []), splits.get("val", [])
+        if self.val_root is not None:
+            given = self.read(self.val_root)
+            val = given.get("val") or [item for items in given.values() for item in items]
+        self.test = splits.get("test") or val or train
+        validating = {item.path.resolve() for item in val}
+        train = [item for item in train if item.path.resolve() not in validating]
+        self.train, self.val = (train, val) if val else hold_out(train, self.val_share)
+        if stage == "fit" and not self.train:
+            raise ValueError(
+                f"{self.root}: no photos to train on, apart from the val and test ones"
+            )
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        return DataLoader(
+            self.training_set(),
+            self.batch_size,
+            shuffle=True,
+            num_workers=self.num_workers,
+            collate_fn=self.collate,
+        )
+
+    def val_dataloader(self) -> DataLoader[Any] | list[DataLoader[Any]]:
+        return self._scoring_loader(self.val) if self.val else []
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self._scoring_loader(self.test)
+
+    def _scoring_loader(self, items: Sequence[Item]) -> DataLoader[Any]:
+        # Photos differ in size, so a batch is a list of one.
+        return DataLoader(self.scoring_set(items), num_workers=self.num_workers, collate_fn=list)
+
+    def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
+        if self.augment is not None and self.trainer is not None and self.trainer.training:
+            return self.augmented(batch, self.augment)
+        return batch
+
+    def augmented(self, batch: Any, augment: nn.Module) -> Any:
+        """A training batch after `augment`."""
+        return augment(*batch)
+
+    @property
+    def model(self) -> L.LightningModule | None:
+        """The model that this data is feeding, once a Trainer has both."""
+        return None if self.trainer is None else self.trainer.lightning_module

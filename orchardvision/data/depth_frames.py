@@ -1,0 +1,98 @@
+"""Finding colour and depth files that belong together."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchardvision.data.splits import named_split
+from orchardvision.geometry.camera import Camera
+from orchardvision.io.depth import DEPTH_SUFFIXES, read_depth
+from orchardvision.io.exif import exif_focal
+from orchardvision.io.files import IMAGE_SUFFIXES, find_files, reading
+from orchardvision.io.images import RGB, image_size, load_image
+
+NYU_CAMERA = Camera(640, 480, 518.86, 519.47, 325.58, 253.74, depth_scale=0.001)
+NYU_SCORED = np.s_[45:471, 41:601]
+"""The crop of Eigen et al., outside which NYU's registration leaves no trustworthy depth."""
+NYU_FARTHEST_M = 10.0
+
+
+@dataclass(frozen=True)
+class DepthFrame:
+    """A photo and its depth file. `focal` is in pixels, or None if unknown."""
+
+    path: Path
+    depth_path: Path
+    focal: float | None
+    depth_scale: float | None
+    nyu: bool = False
+
+    def load(self) -> tuple[RGB, NDArray[np.float32]]:
+        """(H, W, 3) pixels and (H, W) metres, NaN where unknown."""
+        image, depth = load_image(self.path), read_depth(self.depth_path, self.depth_scale)
+        if depth.shape != image.shape[:2]:
+            raise ValueError(
+                f"{self.depth_path}: {depth.shape[1]}x{depth.shape[0]}, but its photo is "
+                f"{image.shape[1]}x{image.shape[0]}; align depth to colour when recording"
+            )
+        if self.nyu:
+            scored = np.zeros(depth.shape, bool)
+            scored[NYU_SCORED] = depth[NYU_SCORED] < NYU_FARTHEST_M
+            depth[~scored] = np.nan
+        if np.isnan(depth).all():
+            raise ValueError(f"{self.depth_path}: no pixel has a depth")
+        return image, depth
+
+
+def read_depth_frames(
+    root: Path, camera: Camera | None, depth_scale: float | None
+) -> dict[str, list[DepthFrame]]:
+    """The frames of each split, from `rgb/` and `depth/` folders or NYU's file names."""
+    files = find_files(root, IMAGE_SUFFIXES + DEPTH_SUFFIXES)
+    nyu = any(path.name.startswith("sync_depth_") for path in files)
+    photos = _by_frame(root, files, IMAGE_SUFFIXES, "rgb", "rgb_" if nyu else None)
+    depths = _by_frame(root, files, DEPTH_SUFFIXES, "depth", "sync_depth_" if nyu else None)
+    if not photos:
+        raise ValueError(
+            f"{root}: expected photos in rgb/ and depth maps of the same names in depth/"
+        )
+    for these, others, kind in ((photos, depths, "depth map"), (depths, photos, "photo")):
+        if alone := sorted(these.keys() - others.keys()):
+            raise ValueError(f"{these[alone[0]]}: has no {kind} ({len(alone)} in all have none)")
+    if camera is None and (root / "camera.json").exists():
+        camera = Camera.from_file(root / "camera.json")
+    camera = camera or (NYU_CAMERA if nyu else None)
+    if depth_scale is None and camera is not None:
+        depth_scale = camera.depth_scale
+    splits = defaultdict(list)
+    for frame, photo in photos.items():
+        if camera is not None:
+            size = image_size(photo)
+            with reading(photo):
+                camera.check_size(*size)
+        focal = camera.focal if camera else exif_focal(photo)
+        splits[named_split(frame.parent)].append(
+            DepthFrame(photo, depths[frame], focal, depth_scale, nyu)
+        )
+    return dict(splits)
+
+
+def _by_frame(
+    root: Path, files: list[Path], suffixes: Collection[str], folder: str, prefix: str | None
+) -> dict[Path, Path]:
+    """The files marked by a name prefix or else a folder, keyed by their path without the mark."""
+    found: dict[Path, Path] = {}
+    for path in files:
+        folders = path.relative_to(root).parent.parts
+        marked = path.name.startswith(prefix) if prefix else folder in map(str.lower, folders)
+        if marked and path.suffix.lower() in suffixes:
+            rest = [name for name in folders if name.lower() != folder]
+            frame = Path(*rest, path.stem.removeprefix(prefix or ""))
+            if frame in found:
+                raise ValueError(f"{path}: {found[frame].name} is for the same frame; keep one")
+            found[frame] = path
+    return found

@@ -1,0 +1,67 @@
+"""Which photos train and which validate."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import Protocol, TypeVar
+
+UNSPLIT = ""
+SEQUENCE_FOLDERS = 4
+"""From this many folders of photos on, each counts as one sequence and stays together."""
+_SPLIT_WORD = re.compile(
+    r"(?:.*[_-])?(train|val|test)(?:ing|id|idation)?\d*(?:_data)?", re.IGNORECASE
+)
+
+
+class HasPath(Protocol):
+    """Anything read from one photo."""
+
+    @property
+    def path(self) -> Path: ...
+
+
+Item = TypeVar("Item", bound=HasPath)
+
+
+def named_split(relative: PurePath) -> str:
+    """The "train", "val" or "test" that a path's parts name, as `valid/`, or UNSPLIT."""
+    for part in reversed(relative.parts):
+        if match := _SPLIT_WORD.fullmatch(part):
+            return match[1].lower()
+    return UNSPLIT
+
+
+def source_photo(path: Path) -> str:
+    """The photo or sequence that a file was cut from, going by its name.
+
+    `DSC_1042_7.jpg` is a tile of `DSC_1042`, and `tree_jpg.rf.1f3a.jpg` Roboflow's copy of `tree`.
+    """
+    stem = path.stem.split(".rf.")[0]
+    tile = re.fullmatch(r"(.*\d.*?)[_-]\d{1,3}(?:_[a-z]+)?", stem)
+    return tile[1] if tile else stem
+
+
+def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
+    """Training and validation items, the same on every run, with no source photo in both.
+
+    Numbered names with no other clue may be frames of a video, so the held-out ones are
+    neighbours rather than spread among the rest.
+    """
+    by_folder = len({item.path.parent for item in items}) >= SEQUENCE_FOLDERS
+    groups: dict[str, list[Item]] = {}
+    for item in sorted(items, key=lambda item: _natural_order(item.path)):
+        source = str(item.path.parent) if by_folder else source_photo(item.path)
+        groups.setdefault(source, []).append(item)
+    ordered = list(groups.values())
+    if len(ordered) == 1:
+        ordered = [[item] for item in ordered[0]]
+    held: list[Item] = []
+    while share > 0 and len(ordered) > 1:
+        if held and len(held) + len(ordered[-1]) / 2 > share * len(items):
+            break
+        held = ordered.pop() + held
+    return [item for group in ordered for item in group], held
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

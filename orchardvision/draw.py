@@ -1,0 +1,81 @@
+"""Pictures of results."""
+
+from collections.abc import Sequence
+from colorsys import hsv_to_rgb
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from orchardvision.geometry.masks import MaskCrop
+from orchardvision.io.images import RGB
+
+GOLDEN_RATIO = 0.618034
+TINT = 0.3
+
+
+def _outline_colour(index: int) -> tuple[int, ...]:
+    """Cyan to magenta, which neither leaves nor apples are; neighbours in the list differ most."""
+    hue = 0.47 + 0.38 * (index * GOLDEN_RATIO % 1)
+    return tuple(round(255 * value) for value in hsv_to_rgb(hue, 0.75, 1.0))
+
+
+def draw_instances(
+    image: RGB, masks: Sequence[MaskCrop], boxes: Sequence[Sequence[float]], captions: Sequence[str]
+) -> Image.Image:
+    """The photo with tinted, outlined masks. Boxes place the captions, or stand in for no mask."""
+    canvas = image.copy()
+    line = max(1, round(max(image.shape[:2]) / 900))
+    for index, (mask, box) in enumerate(zip(masks, boxes, strict=True)):
+        colour = _outline_colour(index)
+        if not mask.area:
+            x0, y0, x1, y1 = map(round, box)
+            cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, line)
+            continue
+        x0, y0, x1, y1 = mask.box
+        patch = canvas[y0:y1, x0:x1]
+        patch[mask.pixels] = (1 - TINT) * patch[mask.pixels] + TINT * np.array(colour)
+        contours, _ = cv2.findContours(
+            mask.pixels.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0)
+        )
+        cv2.drawContours(canvas, contours, -1, colour, line, cv2.LINE_AA)
+    picture = Image.fromarray(canvas)
+    pen, size = ImageDraw.Draw(picture), 6 + 4 * line
+    font = ImageFont.load_default(size)
+    for (left, top, right, _), caption in zip(boxes, captions, strict=True):
+        if right - left >= 2 * size:  # a caption would bury a smaller fruit
+            place = ((left + right) / 2, max(top, size + 2))
+            text = " ".join(caption.split())
+            pen.text(place, text, "white", font, "mb", stroke_width=1, stroke_fill="black")
+    return picture
+
+
+def draw_depth(meters: NDArray[np.float32], unit: str = "m") -> Image.Image:
+    """(H, W) depth in colour, near red and far blue, NaN black, with a scale bar on the right."""
+    known = meters[np.isfinite(meters) & (meters > 0)]
+    near, far = np.percentile(known, (1, 99)) if known.size else (1.0, 1.0)
+    far = max(far, 1.05 * near)
+
+    def colours(depth: NDArray[np.floating]) -> Image.Image:
+        # Logarithmic, or the rows behind would leave the near tree a single colour.
+        position = np.log(np.nan_to_num(depth, nan=far).clip(near, far) / near) / np.log(far / near)
+        rgb = cv2.applyColorMap((245 - 235 * position).astype(np.uint8), cv2.COLORMAP_TURBO)
+        return Image.fromarray(rgb[..., ::-1] * np.isfinite(depth)[..., None])
+
+    height, width = max(meters.shape[0], 120), meters.shape[1]
+    size = max(11, height // 36)
+    font = ImageFont.load_default(size)
+    bar_left, bar_top, bar_height = width + size, size, height - 2 * size
+    text_left = bar_left + round(1.5 * size)
+    picture = Image.new(
+        "RGB", (text_left + round(font.getlength(f"00.00 {unit} ")), height), "white"
+    )
+    picture.paste(colours(meters))
+    bar = np.geomspace(far, near, bar_height)[:, None].repeat(size, axis=1)
+    picture.paste(colours(bar), (bar_left, bar_top))
+    pen = ImageDraw.Draw(picture)
+    for step, depth in enumerate(np.geomspace(far, near, 5)):
+        place = (text_left, bar_top + bar_height * step / 4)
+        pen.text(place, f"{depth:.2f} {unit}", "black", font, "lm")
+    return picture

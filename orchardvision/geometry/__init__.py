@@ -1,0 +1,1 @@
+"""Cameras and masks: pure geometry."""

@@ -1,0 +1,90 @@
+"""The pinhole camera."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, fields, replace
+from numbers import Real
+from pathlib import Path
+
+from orchardvision.io.files import PathLike, existing, read_json, reading, write_json
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Intrinsics in pixels, for upright images of `width` x `height`.
+
+    Attributes:
+        fx: The horizontal focal length.
+        fy: The vertical focal length.
+        cx: The principal point's column; the centre of the first pixel is 0, as in OpenCV.
+        cy: The principal point's row.
+        depth_scale: Metres per unit in this camera's integer depth files.
+    """
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    depth_scale: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in asdict(self).items():
+            if name == "depth_scale" and value is None:
+                continue
+            if not isinstance(value, Real) or not math.isfinite(value):
+                raise ValueError(f"{name} must be a number, not {value!r}")
+            if name not in ("cx", "cy") and value <= 0:
+                raise ValueError(f"{name} must be above 0, not {value}")
+            # Plain numbers, so that NumPy's do not stop `save`.
+            plain = round(float(value)) if name in ("width", "height") else float(value)
+            object.__setattr__(self, name, plain)
+        if self.focal < max(self.width, self.height) / 20:
+            raise ValueError(f"fx and fy are in pixels, but {self.fx:g} looks like millimetres")
+
+    @classmethod
+    def from_file(cls, path: PathLike) -> Camera:
+        """Reads a JSON object with this class's fields."""
+        content = read_json(existing(path))
+        names = [field.name for field in fields(cls)]
+        with reading(path):
+            if missing := [name for name in names[:6] if name not in content]:
+                raise ValueError(f"a camera file needs {', '.join(missing)}")
+            return cls(**{name: content[name] for name in names if name in content})
+
+    def save(self, path: PathLike) -> None:
+        """Writes the JSON that `from_file` reads."""
+        write_json(Path(path), asdict(self))
+
+    @property
+    def focal(self) -> float:
+        """The one focal length that fixes an object's apparent area."""
+        return math.sqrt(self.fx * self.fy)
+
+    def resized(self, width: int, height: int) -> Camera:
+        """The camera of the same view, resampled to another size."""
+        x, y = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
+        return replace(
+            self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=cx, cy=cy
+        )
+
+    def check_size(self, height: int, width: int) -> None:
+        """Refuses an image of another size, whose focal length would silently be wrong."""
+        if (height, width) != (self.height, self.width):
+            raise ValueError(
+                f"the image is {width}x{height} but the camera is for {self.width}x{self.height}; "
+                f"if it was only resized, use camera.resized({width}, {height})"
+            )
+
+
+def as_camera(camera: Camera | PathLike | None) -> Camera | None:
+    """The camera itself, or the one in that file."""
+    return camera if camera is None or isinstance(camera, Camera) else Camera.from_file(camera)
+
+
+def assumed_focal(height: int, width: int) -> float:
+    """A guess in pixels: 69 degrees across the long side, as on phones and RealSense cameras."""
+    return 0.73 * max(height, width)

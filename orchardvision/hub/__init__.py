@@ -1,0 +1,1 @@
+"""Weight folders: on disk, inside the package, and on the Hugging Face Hub."""

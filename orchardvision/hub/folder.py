@@ -1,0 +1,102 @@
+"""The weight folder: `config.json`, `model.safetensors` and a model card."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from orchardvision.io.files import read_json, reading, write_json
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, CARD = FILES = ("config.json", "model.safetensors", "README.md")
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """What a model is: its class name, its constructor's arguments and the data to credit."""
+
+    model: str
+    arguments: dict[str, Any]
+    credits: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `config.json`."""
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: Any) -> ModelConfig:
+        """The inverse of `to_json`."""
+        if not isinstance(content, dict) or "format_version" not in content:
+            raise ValueError("not written by orchardvision (it has no format_version)")
+        if content["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"format {content['format_version']} is newer than this release reads "
+                f"({FORMAT_VERSION}); upgrade orchardvision"
+            )
+        return cls(content["model"], dict(content["arguments"]), list(content["credits"]))
+
+
+def read_config(folder: Path) -> ModelConfig:
+    """The config of a weight folder."""
+    content = read_json(_member(folder, CONFIG))
+    with reading(folder / CONFIG):
+        return ModelConfig.from_json(content)
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    """The tensors of a weight folder, on the CPU."""
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        return load_file(_member(folder, WEIGHTS))
+    except SafetensorError as error:
+        raise ValueError(f"{folder / WEIGHTS}: damaged or incomplete ({error})") from error
+
+
+def _member(folder: Path, name: str) -> Path:
+    if not (folder / name).is_file():
+        hint = f"; did you mean {folder / 'model'}?" if (folder / "model" / name).is_file() else ""
+        raise FileNotFoundError(f"{folder}: not a weight folder, as {name} is missing{hint}")
+    return folder / name
+
+
+def write_folder(folder: Path, config: ModelConfig, weights: dict[str, Tensor], card: str) -> None:
+    """Writes all three files or, on failure, leaves the earlier ones as they were."""
+    from safetensors.torch import save
+
+    _refuse_foreign_files(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as scratch:
+        staged = Path(scratch)
+        write_json(staged / CONFIG, config.to_json())
+        (staged / WEIGHTS).write_bytes(save({k: v.cpu().contiguous() for k, v in weights.items()}))
+        (staged / CARD).write_text(card, encoding="utf-8")
+        earlier = {name: staged / f"old-{name}" for name in FILES if (folder / name).exists()}
+        for name, copy in earlier.items():
+            shutil.copy2(folder / name, copy)
+        try:
+            for name in FILES:
+                (staged / name).replace(folder / name)
+        except BaseException:
+            for name, copy in earlier.items():
+                copy.replace(folder / name)
+            raise
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    present = [name for name in FILES if (folder / name).exists()]
+    if present:
+        try:
+            read_config(folder)
+        except (FileNotFoundError, ValueError) as error:
+            raise FileExistsError(
+                f"{folder}: saving would overwrite a {present[0]} that is not part of weights "
+                "this release can read; choose another folder"
+            ) from error

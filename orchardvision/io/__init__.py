@@ -1,0 +1,1 @@
+"""Reading and writing photos, depth maps and video."""

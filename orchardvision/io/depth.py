@@ -1,0 +1,77 @@
+"""Depth files: 16-bit PNG, TIFF, NPY and PFM."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from orchardvision.io.files import PathLike, existing, reading, with_folder
+from orchardvision.io.images import open_image
+from orchardvision.io.pfm import read_pfm, write_pfm
+
+DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".pfm")
+_UINT16_MAX = 65535
+_FARTHEST_MEDIAN_M = 150
+
+
+def read_depth(path: PathLike, depth_scale: float | None = None) -> NDArray[np.float32]:
+    """(H, W) metres, NaN where unknown: zero, negative, not finite or a saturated 16-bit value.
+
+    Args:
+        path: A depth file. Floats are metres.
+        depth_scale: Metres per unit, which an integer file needs.
+    """
+    stored = _read_values(existing(path))
+    with reading(path):
+        values = stored[..., 0] if stored.ndim == 3 and stored.shape[2] == 1 else stored
+        if values.ndim != 2 or values.dtype.itemsize == 1:
+            raise ValueError(
+                f"this is a picture ({values.dtype}, shape {stored.shape}), not measured depth; "
+                "save one channel of 16-bit integers or floats"
+            )
+        meters = values.astype(np.float32)
+        if values.dtype.kind != "f":
+            if depth_scale is None:
+                raise ValueError(
+                    "integer depth needs a depth_scale, as an argument or in the camera file: "
+                    "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
+                )
+            meters = np.where(values == _UINT16_MAX, np.nan, meters * np.float32(depth_scale))
+        known = np.isfinite(meters) & (meters > 0)
+        if known.any() and (median := np.median(meters[known])) > _FARTHEST_MEDIAN_M:
+            raise ValueError(
+                f"the median depth would be {median:.0f} m; float files must hold metres, and "
+                "depth_scale is metres per integer unit, such as 0.001"
+            )
+        return np.where(known, meters, np.nan).astype(np.float32)
+
+
+def _read_values(path: Path) -> np.ndarray:
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".pfm"):
+        with reading(path):
+            return np.asarray(np.load(path)) if suffix == ".npy" else read_pfm(path)
+    with open_image(path) as image:
+        return np.asarray(ImageOps.exif_transpose(image))
+
+
+def write_depth(path: PathLike, meters: NDArray[np.float32]) -> Path:
+    """Writes (H, W) metres: a PNG as millimetres with 0 for unknown, the others as float32."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in DEPTH_SUFFIXES:
+        raise ValueError(f"{path}: depth is saved as {', '.join(DEPTH_SUFFIXES)}")
+    target = with_folder(path)
+    if suffix == ".png":
+        millimetres = np.round(meters * 1000)
+        # Past 65.5 m the format has no value, and unknown is truer than a clipped one.
+        fits = (millimetres > 0) & (millimetres < _UINT16_MAX)
+        Image.fromarray(np.where(fits, millimetres, 0).astype(np.uint16)).save(target)
+    elif suffix == ".npy":
+        with target.open("wb") as file:
+            np.save(file, meters)
+    elif suffix == ".pfm":
+        write_pfm(target, meters)
+    else:
+        Image.fromarray(meters).save(target)
+    return target

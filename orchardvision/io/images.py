@@ -1,0 +1,95 @@
+"""Photos in any form, as upright 8-bit RGB."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
+
+from orchardvision.io.files import PathLike, existing
+
+ImageLike = PathLike | Image.Image | np.ndarray | torch.Tensor
+"""A path, a PIL image, an (H, W, 3) RGB array or a (3, H, W) tensor; uint8, or float in [0, 1]."""
+
+RGB = NDArray[np.uint8]
+"""(H, W, 3) pixels."""
+
+_QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+@contextmanager
+def open_image(source: PathLike | bytes) -> Iterator[Image.Image]:
+    """Opens a file or its bytes with Pillow. Failures to decode name the file."""
+    name = "the embedded image" if isinstance(source, bytes) else source
+    file = io.BytesIO(source) if isinstance(source, bytes) else existing(source)
+    try:
+        with Image.open(file) as image:
+            yield image
+    except (OSError, Image.DecompressionBombError) as error:
+        raise ValueError(f"{name}: cannot be read as an image ({error})") from error
+
+
+def image_size(source: PathLike | bytes) -> tuple[int, int]:
+    """The upright (height, width), from the header alone."""
+    with open_image(source) as image:
+        # Pillow turns a TIFF, and no other format, as it opens it.
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        return image.size if turned and image.format != "TIFF" else image.size[::-1]
+
+
+def load_image(image: ImageLike | bytes) -> RGB:
+    """A new (H, W, 3) uint8 RGB array, turned upright by its EXIF orientation."""
+    if isinstance(image, str | os.PathLike | bytes):
+        with open_image(image) as opened:
+            return load_image(opened)
+    if isinstance(image, Image.Image):
+        upright = ImageOps.exif_transpose(image)
+        if upright.mode.startswith(("I", "F")):  # convert() would clip these to white
+            return load_image(np.asarray(upright))
+        return np.array(upright.convert("RGB"))
+    if isinstance(image, torch.Tensor):
+        tensor = image.detach().cpu()
+        image = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
+    if not isinstance(image, np.ndarray):
+        raise TypeError(
+            f"an image is a path, a PIL image, an array or a tensor, not {type(image).__name__}"
+        )
+    return _to_uint8(_to_channels_last(image)).copy()
+
+
+def _to_channels_last(pixels: np.ndarray) -> np.ndarray:
+    shape, channel_counts = pixels.shape, (1, 3, 4)
+    if pixels.ndim == 4 and len(pixels) == 1:
+        pixels = pixels[0]
+    if pixels.ndim == 2:
+        pixels = pixels[..., None]
+    elif pixels.ndim == 3:
+        first, _, last = pixels.shape
+        if last != 3 and (first == 3 or last not in channel_counts):
+            pixels = pixels.transpose(1, 2, 0)
+    if pixels.ndim != 3 or pixels.shape[2] not in channel_counts or pixels.size == 0:
+        raise ValueError(f"expected one image, (H, W, 3) or (3, H, W), but the shape is {shape}")
+    return np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3))
+
+
+def _to_uint8(pixels: np.ndarray) -> RGB:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
+        return (pixels >> 8).astype(np.uint8)
+    slack = 0.01  # resampling can overshoot a little
+    if pixels.dtype.kind != "f" or not (pixels.min() >= -slack and pixels.max() <= 1 + slack):
+        raise ValueError(
+            f"pixels must be uint8, or float in [0, 1] and not normalised; these are "
+            f"{pixels.dtype} from {pixels.min():g} to {pixels.max():g}"
+        )
+    return (pixels.clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def to_tensor(image: RGB) -> torch.Tensor:
+    """(3, H, W) float32 in [0, 1], as the networks take it."""
+    return torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1).float().div_(255)

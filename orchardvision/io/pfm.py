@@ -1,0 +1,28 @@
+"""Portable float maps, the format of Middlebury and Scene Flow."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+_HEADER = re.compile(rb"P([fF])\s+(\d+)\s+(\d+)\s+([-+.\deE]+)[ \r]*\s")
+
+
+def read_pfm(path: Path) -> NDArray[np.float32]:
+    """(H, W) or (H, W, 3) values, top row first. The scale's size is ignored, as is usual."""
+    content = path.read_bytes()
+    header = _HEADER.match(content)
+    if header is None:
+        raise ValueError("not a PFM file")
+    kind, width, height, scale = header.groups()
+    shape = (int(height), int(width), *((3,) if kind == b"F" else ()))
+    dtype = "<f4" if float(scale) < 0 else ">f4"
+    values = np.frombuffer(content, dtype, int(np.prod(shape)), header.end())
+    return values.reshape(shape)[::-1].astype(np.float32)
+
+
+def write_pfm(path: Path, values: NDArray[np.floating]) -> None:
+    """Writes (H, W) values."""
+    height, width = values.shape
+    path.write_bytes(f"Pf\n{width} {height}\n-1\n".encode() + values[::-1].astype("<f4").tobytes())

@@ -1,0 +1,88 @@
+"""The depth boundary errors of iBims-1 (Koch et al., 2018)."""
+
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt
+from skimage.feature import canny
+from torch import Tensor
+from torchmetrics import Metric
+
+from orchardvision.metrics.depth import as_maps
+
+LIMIT_PX = 10.0
+_CANNY_THRESHOLDS = {"truncated": (0.15, 0.3), "untruncated": (0.1, 0.2)}
+
+
+class DepthBoundaryError(Metric):
+    """How far predicted depth edges lie from true ones, in pixels.
+
+    `compute` gives `accuracy` (predicted edges to true ones), `completeness` (which also counts
+    missed edges) and the number of `images` that had a true edge and so were scored. Only steps of
+    about 15% of an image's depth range are edges, so a leaf on an apple is not one.
+
+    Args:
+        variant: The benchmark published two scripts. The later, "truncated", caps distances at
+            10 px and counts both ways for completeness. The earlier, "untruncated", finds fainter
+            edges and has no cap; the DepthHRNet paper's figures fit only that one.
+    """
+
+    higher_is_better = False
+    full_state_update = False
+
+    totals: Tensor
+    images: Tensor
+
+    def __init__(
+        self, variant: Literal["truncated", "untruncated"] = "truncated", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        if variant not in _CANNY_THRESHOLDS:
+            raise ValueError(f'variant must be "truncated" or "untruncated", not {variant!r}')
+        self.variant = variant
+        self.add_state("totals", torch.zeros(2), dist_reduce_fx="sum")
+        self.add_state("images", torch.tensor(0), dist_reduce_fx="sum")
+
+    def update(self, preds: Tensor, target: Tensor, edges: Tensor | None = None) -> None:
+        """Adds (H, W), (B, H, W) or (B, 1, H, W) depth maps.
+
+        Without labelled bool `edges`, the true edges are detected in `target`, and both maps are
+        searched only where it is known.
+        """
+        maps = as_maps(preds, target, target if edges is None else edges)
+        arrays = (batch.detach().cpu().double().numpy() for batch in maps)
+        for prediction, truth, labelled in zip(*arrays, strict=True):
+            if edges is None:
+                true_edges = self._detect(truth)
+                prediction = np.where(np.isfinite(truth) & (truth > 0), prediction, np.nan)
+            else:
+                true_edges = labelled > 0
+            if true_edges.any():
+                self.totals += self.totals.new_tensor(
+                    self._errors(self._detect(prediction), true_edges)
+                )
+                self.images += 1
+
+    def _detect(self, depth: NDArray[np.float64]) -> NDArray[np.bool_]:
+        known = np.isfinite(depth) & (depth > 0)
+        if not known.any() or np.ptp(depth[known]) == 0:
+            return np.zeros_like(known)
+        normalised = np.where(known, depth - depth[known].min(), 0) / np.ptp(depth[known])
+        return np.asarray(canny(normalised, 2**0.5, *_CANNY_THRESHOLDS[self.variant], mask=known))
+
+    def _errors(self, found: NDArray[np.bool_], true: NDArray[np.bool_]) -> tuple[float, float]:
+        to_true = distance_transform_edt(~true)[found]
+        near = to_true[to_true < LIMIT_PX]
+        if len(near) == 0:
+            return LIMIT_PX, LIMIT_PX
+        to_found = distance_transform_edt(~found)[true]
+        if self.variant == "untruncated":
+            return near.mean(), to_found.mean()
+        return near.mean(), np.concatenate([to_true, to_found]).clip(max=LIMIT_PX).mean()
+
+    def compute(self) -> dict[str, Tensor]:
+        """The mean errors so far; NaN if no image had a true edge."""
+        accuracy, completeness = self.totals / self.images
+        return {"accuracy": accuracy, "completeness": completeness, "images": self.images.clone()}

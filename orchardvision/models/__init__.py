@@ -1,0 +1,1 @@
+"""The models: each a network, its loss, its metrics and `predict`."""

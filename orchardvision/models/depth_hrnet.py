@@ -1,0 +1,57 @@
+"""DepthHRNet: metric depth from one photo."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL
+from orchardvision.models.base import choose_preset
+from orchardvision.models.depth import DepthModel
+from orchardvision.nets.hrnet import PRESETS, HRNetDepth
+
+
+class DepthHRNet(DepthModel):
+    """A four-branch HRNet with dense blocks, attention fusion and a stripe refinement head.
+
+    The paper's HRNet-A has only `dense`, HRNet-B only `cbam` and HRNet-C only `stripes`.
+
+    Args:
+        preset: "w18", "paper" (four times as wide, trained from scratch), or "tiny" for tests.
+        dense: Use dense blocks in stage 1 and on each new branch.
+        cbam: Fuse branches by concatenation and attention, not by their sum.
+        stripes: Refine the output with stripe convolutions.
+        focal_px: The focal length that photos are resized to. Higher is finer and slower.
+        depth_range: The nearest and farthest output, in metres.
+        calibrated: Whether the training photos had a known focal length. Training sets this.
+        architecture: Changes to the preset, by the names in `HRNetConfig`.
+        pretrained_encoder: Start "w18" from its ImageNet weights, which timm downloads.
+        lr: The peak learning rate.
+    """
+
+    def __init__(
+        self,
+        preset: str = "w18",
+        *,
+        dense: bool = True,
+        cbam: bool = True,
+        stripes: bool = True,
+        focal_px: float = DEFAULT_WORKING_FOCAL,
+        depth_range: tuple[float, float] = (0.1, 20.0),
+        calibrated: bool = True,
+        architecture: dict[str, Any] | None = None,
+        pretrained_encoder: bool = True,
+        lr: float = 5e-4,
+    ) -> None:
+        super().__init__(focal_px, depth_range)
+        config = replace(choose_preset(PRESETS, preset), **(architecture or {}))
+        switches = {"dense": dense, "cbam": cbam, "stripes": stripes}
+        self.remember(
+            preset=preset,
+            **switches,
+            focal_px=focal_px,
+            depth_range=depth_range,
+            calibrated=calibrated,
+            architecture=asdict(config),
+            lr=lr,
+        )
+        pretrained = pretrained_encoder and config.grafted
+        self.net = HRNetDepth(config, depth_range, **switches, pretrained=pretrained)

@@ -1,0 +1,120 @@
+"""AppleMaskRCNN: an outline for every fruit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from orchardvision.io.images import RGB, ImageLike, load_image
+from orchardvision.metrics import MaskMAP
+from orchardvision.models.base import OrchardModel, choose_preset
+from orchardvision.nets.mask_rcnn import PRESETS, Detections, MaskRCNN, Target
+from orchardvision.results import Instances
+from orchardvision.tiling import search_photo
+
+SCORING_MIN_SCORE = 0.05
+
+WholePhoto = tuple[RGB, dict[str, Any]]
+
+
+class AppleMaskRCNN(OrchardModel):
+    """Mask R-CNN on MobileNetV3, with spatial pyramid pooling and a dilated mask head.
+
+    Args:
+        preset: "slim", "paper", the paper's baselines "mobilenetv3", "resnet50" and "resnet101",
+            or "tiny" for tests.
+        classes: The class names. By default, "apple".
+        architecture: Changes to the preset, by the names in `MaskRCNNConfig`.
+        pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
+        lr: The peak learning rate.
+    """
+
+    default_weights = "maskrcnn-slim.apple-bbch"
+    pipeline_tag = "image-segmentation"
+    best_score = ("ap", "max")
+    adjustable = ("classes", "lr")
+
+    net: MaskRCNN
+
+    def __init__(
+        self,
+        preset: str = "slim",
+        *,
+        classes: Sequence[str] | None = None,
+        architecture: dict[str, Any] | None = None,
+        pretrained_encoder: bool = True,
+        lr: float = 5e-4,
+    ) -> None:
+        super().__init__()
+        self.classes = ("apple",) if classes is None else tuple(map(str, classes))
+        if isinstance(classes, str) or not 0 < len(self.classes) == len(set(self.classes)):
+            raise ValueError(f"classes must be a list of different names, not {classes!r}")
+        config = replace(choose_preset(PRESETS, preset), **(architecture or {}))
+        self.remember(preset=preset, classes=self.classes, architecture=asdict(config), lr=lr)
+        self.net = MaskRCNN(config, len(self.classes), pretrained_encoder and preset != "tiny")
+        self.metric = MaskMAP()
+
+    def _adapt(self, weights: dict[str, Tensor], stored: dict[str, Any]) -> dict[str, Tensor]:
+        if tuple(stored["classes"]) == self.classes:
+            return weights
+        head = self.net.box_head.classify.state_dict(prefix="box_head.classify.")
+        known = {name: row for row, name in enumerate(stored["classes"], start=1)}
+        for key, rows in head.items():
+            # Classes that stay keep their meaning, and the background is one of them.
+            rows[0] = weights[key][0]
+            for row, name in enumerate(self.classes, start=1):
+                if name in known:
+                    rows[row] = weights[key][known[name]]
+        return weights | head
+
+    def forward(self, images: Tensor, min_score: float = SCORING_MIN_SCORE) -> list[Detections]:
+        """The detections in (B, 3, H, W) RGB images in [0, 1], at that one scale."""
+        return self.net(images, min_score)
+
+    def predict(self, image: ImageLike, *, min_score: float = 0.5, scale: float = 1.0) -> Instances:
+        """Finds and outlines the fruit in a photo of any size.
+
+        Args:
+            image: A path, PIL image, RGB array or tensor.
+            min_score: The lowest score to keep. Scores fall with doubt about either the fruit
+                or its extent.
+            scale: The largest scale to search at. Fruit should be about 15 px wide or more at
+                that scale: use 2 for tinier fruit, or 0.5 for speed when all are large.
+        """
+        if not 0 <= min_score <= 1:
+            raise ValueError(f"min_score must lie between 0 and 1, not {min_score}")
+        pixels = load_image(image)
+
+        def detect(tile: Tensor) -> Detections:
+            [found] = self(tile[None].to(self.device, self.dtype), min_score)
+            return Detections(*(field.cpu() for field in found))
+
+        with self.predicting():
+            boxes, scores, labels, crops = search_photo(
+                pixels, detect, scale, self.net.config.nms_iou
+            )
+        return Instances(boxes, scores, labels, crops, self.classes, pixels)
+
+    def training_step(self, batch: tuple[Tensor, list[Target]], batch_index: int) -> Tensor:
+        images, targets = batch
+        return self.total_loss(self.net.losses(images, targets), len(images))
+
+    def validation_step(self, batch: list[WholePhoto], batch_index: int) -> None:
+        for image, truth in batch:
+            found = self.predict(image, min_score=SCORING_MIN_SCORE)
+            self.metric.update([found.to_dict()], [truth])
+
+    def finish_scores(self) -> Mapping[str, Tensor]:
+        scores: dict[str, Tensor] = self.metric.compute()
+        self.metric.reset()
+        # Labels may be boxes alone, and then the box score has to pick the checkpoint.
+        deciding = torch.stack([scores["mask_ap"], scores["box_ap"]]).nanmean().nan_to_num()
+        return {"ap": deciding} | {k: v for k, v in scores.items() if not v.isnan()}
+
+    def picture(self, sample: WholePhoto) -> Image.Image:
+        return self.predict(sample[0]).plot()

@@ -1,0 +1,49 @@
+"""Small layers that several networks share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+def conv_bn_relu(
+    inputs: int, outputs: int, kernel: int = 3, *, dilation: int = 1, groups: int = 1
+) -> nn.Sequential:
+    """A convolution that keeps the map's size, with BatchNorm and ReLU."""
+    padding = dilation * (kernel // 2)
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, 1, padding, dilation, groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def timm_encoder(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm model that returns its feature maps."""
+    # The name may come from a downloaded config, and timm would fetch one like "hf-hub:...".
+    if not timm.is_model(name):
+        raise ValueError(f"timm has no encoder called {name!r}")
+    return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+
+
+class ImageInput(nn.Module):
+    """Normalises (B, 3, H, W) RGB in [0, 1] and pads right and bottom to a multiple of 32."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(std).view(3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        height, width = images.shape[-2:]
+        padded = F.pad((images - self.mean) / self.std, (0, -width % 32, 0, -height % 32))
+        return padded.contiguous(memory_format=torch.channels_last)

@@ -1,0 +1,98 @@
+"""The region proposal network."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torchvision import ops
+from torchvision.models.detection._utils import BoxCoder
+from torchvision.models.detection.rpn import RPNHead, concat_box_prediction_layers
+
+from orchardvision.losses.detection import quality_focal_loss
+from orchardvision.nets.mask_rcnn.config import MaskRCNNConfig
+from orchardvision.nets.mask_rcnn.targets import (
+    ANCHORS_PER_FRUIT,
+    Target,
+    is_ignored,
+    match_anchors,
+)
+
+NMS_IOU = 0.7
+MIN_SIDE = 2.0
+
+
+class Candidates(NamedTuple):
+    """One box per anchor: (A, 4) anchors, (B, A, 4) boxes and (B, A) logits."""
+
+    anchors: Tensor
+    boxes: Tensor
+    logits: Tensor
+
+
+class ProposalNetwork(nn.Module):
+    """Proposes boxes, each scored with its expected IoU.
+
+    Such scores can be thresholded, so the later heads work in proportion to the fruit in view.
+    """
+
+    def __init__(self, config: MaskRCNNConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.coder = BoxCoder((1.0, 1.0, 1.0, 1.0))
+        self.head = RPNHead(config.width, len(config.anchor_ratios))
+        nn.init.constant_(self.head.cls_logits.bias, math.log(0.01))  # most anchors are empty
+
+    def forward(self, maps: dict[int, Tensor]) -> Candidates:
+        levels = [maps[stride] for stride in self.config.anchor_strides]
+        logits, deltas = concat_box_prediction_layers(*self.head(levels))
+        batch = len(levels[0])
+        anchors = self._anchors(levels)
+        boxes = self.coder.decode_single(deltas.float(), anchors.repeat(batch, 1))
+        return Candidates(anchors, boxes.view(batch, -1, 4), logits.float().view(batch, -1))
+
+    def _anchors(self, levels: list[Tensor]) -> Tensor:
+        config, anchors = self.config, []
+        for level, stride, size in zip(
+            levels, config.anchor_strides, config.anchor_sizes, strict=True
+        ):
+            rows, columns = (torch.arange(n, device=level.device) for n in level.shape[-2:])
+            centres = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1) * stride
+            shapes = [(size / ratio**0.5, size * ratio**0.5) for ratio in config.anchor_ratios]
+            half = torch.tensor(shapes, device=level.device) / 2
+            centres = centres.view(-1, 1, 2)
+            anchors.append(torch.cat([centres - half, centres + half], -1).view(-1, 4))
+        return torch.cat(anchors)
+
+    @staticmethod
+    def select(
+        boxes: Tensor, logits: Tensor, size: tuple[int, int], min_score: float, limit: int
+    ) -> tuple[Tensor, Tensor]:
+        """One image's best distinct (N, 4) boxes and their (N,) scores."""
+        scores, order = logits.detach().sigmoid().topk(min(6 * limit, len(logits)))
+        boxes = ops.clip_boxes_to_image(boxes.detach()[order], size)
+        usable = (scores >= min_score) & (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(dim=1)
+        boxes, scores = boxes[usable], scores[usable]
+        keep = ops.nms(boxes, scores, NMS_IOU)[:limit]
+        return boxes[keep], scores[keep]
+
+    @staticmethod
+    def losses(candidates: Candidates, targets: list[Target]) -> dict[str, Tensor]:
+        """Score and box losses, per matched anchor."""
+        score_losses, box_losses = [], []
+        for boxes, logits, target in zip(candidates.boxes, candidates.logits, targets, strict=True):
+            index = match_anchors(candidates.anchors, target["boxes"])
+            matched = index >= 0
+            truth = target["boxes"][index[matched]]
+            box_loss = ops.generalized_box_iou_loss(boxes[matched], truth)
+            quality = torch.zeros_like(logits)
+            quality[matched] = (1 - box_loss.detach()).clamp(min=0.1)
+            counted = matched | ~is_ignored(boxes.detach(), target["ignore"])
+            score_losses.append(quality_focal_loss(logits, quality)[counted].sum())
+            box_losses.append(box_loss)
+        box_loss = torch.cat(box_losses)
+        count = max(len(box_loss), ANCHORS_PER_FRUIT)
+        return {
+            "proposal_score": 2 * torch.stack(score_losses).sum() / count,
+            "proposal_box": 2 * box_loss.sum() / count,
+        }

@@ -1,0 +1,105 @@
+"""The folders of results that `segment` and `depth` write."""
+
+import csv
+import shutil
+from pathlib import Path
+from typing import ClassVar
+
+from PIL import Image
+
+from orchardvision.geometry.camera import Camera
+from orchardvision.io.files import with_folder, write_json
+from orchardvision.io.images import RGB
+from orchardvision.models.depth import DepthModel
+from orchardvision.models.mask_rcnn import AppleMaskRCNN
+from orchardvision.results.label_files import CocoLabels, to_labelme
+
+
+class Report:
+    """Runs a model on frames, writing each one's results under `out` as they come."""
+
+    entries: ClassVar[tuple[str, ...]]
+    """The files and folders that it writes in `out`."""
+
+    def __init__(self, out: Path, overwrite: bool) -> None:
+        self.out = out
+        self.paths = [out / entry for entry in self.entries]
+        for path in self.paths:
+            if path.exists() and not overwrite:
+                raise FileExistsError(f"{path}: exists; choose another --out, or pass --overwrite")
+
+    def add(self, name: str, frame: Path | RGB) -> None:
+        """Predicts one frame. `name` is a relative path without a suffix."""
+        raise NotImplementedError
+
+    def finish(self) -> str:
+        """Writes what covers all frames, and returns a one-line summary."""
+        raise NotImplementedError
+
+
+class SegmentReport(Report):
+    """Overlays, Labelme files beside copies of the photos, one COCO file and the counts."""
+
+    entries = ("labelme", "overlays", "coco.json", "counts.csv")
+
+    def __init__(
+        self, model: AppleMaskRCNN, out: Path, overwrite: bool, min_score: float, scale: float
+    ) -> None:
+        super().__init__(out, overwrite)
+        self.model, self.min_score, self.scale = model, min_score, scale
+        self.coco = CocoLabels(model.classes)
+        self.counts: dict[str, list[int]] = {}
+
+    def add(self, name: str, frame: Path | RGB) -> None:
+        fruit = self.model.predict(frame, min_score=self.min_score, scale=self.scale)
+        file_name = name + (frame.suffix if isinstance(frame, Path) else ".jpg")
+        photo = with_folder(self.out / "labelme" / file_name)
+        if isinstance(frame, Path):
+            shutil.copyfile(frame, photo)
+        else:
+            Image.fromarray(frame).save(photo, quality=95)
+        write_json(photo.with_suffix(".json"), to_labelme(fruit, photo.name))
+        fruit.plot().save(with_folder(self.out / "overlays" / f"{name}.jpg"), quality=90)
+        self.coco.add(fruit, f"labelme/{file_name}")
+        self.counts[file_name] = list(fruit.counts.values())
+
+    def finish(self) -> str:
+        if self.counts:
+            write_json(self.out / "coco.json", self.coco.content, indent=None)
+            # With the byte order mark, Excel too reads the names as UTF-8.
+            with (self.out / "counts.csv").open("w", newline="", encoding="utf-8-sig") as file:
+                table = csv.writer(file)
+                table.writerow(["image", "count", *map(_as_text, self.model.classes)])
+                table.writerows([_as_text(name), sum(n), *n] for name, n in self.counts.items())
+        return f"{sum(map(sum, self.counts.values()))} fruit in {len(self.counts)} image(s)"
+
+
+class DepthReport(Report):
+    """16-bit millimetre PNGs, float metres and colour pictures."""
+
+    entries = ("depth", "meters", "pictures")
+
+    def __init__(
+        self, model: DepthModel, out: Path, overwrite: bool, camera: Camera | None
+    ) -> None:
+        super().__init__(out, overwrite)
+        self.model, self.camera = model, camera
+        self.assumed: list[bool] = []
+
+    def add(self, name: str, frame: Path | RGB) -> None:
+        depth = self.model.predict(frame, camera=self.camera)
+        depth.save(self.out / "depth" / f"{name}.png")
+        depth.save(self.out / "meters" / f"{name}.npy")
+        depth.plot().save(with_folder(self.out / "pictures" / f"{name}.jpg"), quality=90)
+        self.assumed.append(depth.scale_assumed)
+
+    def finish(self) -> str:
+        summary = f"depth for {len(self.assumed)} image(s)"
+        if any(self.assumed):
+            summary += f", {sum(self.assumed)} at an assumed scale for want of a focal length"
+        return summary
+
+
+def _as_text(cell: str) -> str:
+    """A cell that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
