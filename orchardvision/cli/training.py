@@ -52,7 +52,7 @@ class _Command(LightningCLI):
 
     def __init__(self, task: str, options: list[str]) -> None:
         self.task = task
-        self.model_type, data_type = _TASKS[task]
+        self.model_type, self.data_type = _TASKS[task]
         for message in _EXPECTED_WARNINGS:
             warnings.filterwarnings("ignore", message)
         for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed"):
@@ -62,15 +62,21 @@ class _Command(LightningCLI):
         usage = f"orchardvision {self.command} {task} DATA [options]"
         super().__init__(
             self.model_type,
-            data_type,
+            self.data_type,
             save_config_callback=None,
-            trainer_defaults=_TRAINER_DEFAULTS,
             seed_everything_default=0,
             parser_kwargs={"usage": usage},
             args=options,
             run=False,
             load_from_checkpoint_support=False,  # it would store a function's name to import
         )
+
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_lightning_class_args(self.trainer_class, "trainer")
+        parser.set_defaults({f"trainer.{k}": v for k, v in _TRAINER_DEFAULTS.items()})
+        parser.add_lightning_class_args(self.data_type, "data")
+        # Left to `build_model`: the model mostly comes from weights, not from its constructor.
+        parser.add_class_arguments(self.model_type, "model", instantiate=False)
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--out", type=str | None, help="The folder to write to.")
@@ -84,12 +90,9 @@ class _Command(LightningCLI):
         )
 
     def instantiate_classes(self) -> None:
-        """Leaves the model to `build_model`, as LightningCLI knows only its constructor."""
-        without_model = self.config.clone()
-        arguments = without_model.pop("model").as_dict()
-        self.config_init = self.parser.instantiate_classes(without_model)
+        self.config_init = self.parser.instantiate_classes(self.config)
         self.datamodule = self.config_init.data
-        defaults = self.parser.get_defaults().model
+        arguments, defaults = self.config.model.as_dict(), self.parser.get_defaults().model
         self.model = self.build_model({k: v for k, v in arguments.items() if v != defaults[k]})
         self._add_configure_optimizers_method_to_model(None)
 

@@ -42,7 +42,7 @@ class Annotation:
         if not np.isfinite(points).all():
             raise ValueError(f"a box of {label!r} has a coordinate that is not a number")
         points = points.clip(0, size[::-1])
-        x0, y0, x1, y1 = *points.min(axis=0).tolist(), *points.max(axis=0).tolist()
+        (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
         return cls(label, (x0, y0, x1, y1), None, crowd)
 
     @property

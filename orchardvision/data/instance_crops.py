@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from orchardvision.data.annotations import Annotation, LabelledPhoto
-from orchardvision.data.occluders import draw_occluder
+from orchardvision.data.painting import draw_occluder, paste_smaller
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.images import RGB, to_tensor
 from orchardvision.nets.mask_rcnn import Target
@@ -53,6 +53,7 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
         repeats: Samples per photo in one pass.
         mosaic: The share of samples joined from four photos.
         occlusion: The share of outlined fruit that get drawn leaves in front.
+        copies: The share of outlined fruit that are also pasted elsewhere, smaller.
         transform: More albumentations steps for each scaled crop.
     """
 
@@ -63,11 +64,13 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
         size: int = 256,
         repeats: int = 1,
         mosaic: float = 0.5,
-        occlusion: float = 0.25,
+        occlusion: float = 0.2,
+        copies: float = 0.3,
         transform: Compose | None = None,
     ) -> None:
         self.photos, self.classes, self.size, self.repeats = photos, list(classes), size, repeats
-        self.mosaic, self.occlusion, self.transform = mosaic, occlusion, transform
+        self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
+        self.transform = transform
 
     def __len__(self) -> int:
         return len(self.photos) * self.repeats
@@ -93,7 +96,8 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
                 box = (left + x0, top + y0, right + x0, bottom + y0)
                 sample.fruit.append(replace(fruit, box=box))
             sample.full_areas += piece.full_areas
-            photo = self.photos[rng.integers(len(self.photos))]
+            photo = self.photos[int(rng.integers(len(self.photos)))]
+        _paste_copies(sample, self.copies, rng)
         self._occlude(sample, rng)
         return to_tensor(sample.image), self._target(sample)
 
@@ -180,6 +184,18 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
             masks=torch.from_numpy(sample.ids == np.reshape(numbers, (-1, 1, 1))),
             ignore=torch.tensor(np.reshape(ignore, (-1, 4)), dtype=torch.float32),
         )
+
+
+def _paste_copies(sample: _Piece, share: float, rng: np.random.Generator) -> None:
+    for number, fruit in enumerate(list(sample.fruit), start=1):
+        if fruit.has_outline and rng.random() < share:
+            mask = MaskCrop.from_array(sample.ids == number)
+            if mask.pixels.size > 0.8 * sample.full_areas[number - 1]:  # not cut by the crop
+                copy = paste_smaller(sample.image, mask, rng)
+                x0, y0, x1, y1 = copy.box
+                sample.fruit.append(Annotation.outlined(fruit.label, copy))
+                sample.full_areas.append(copy.pixels.size)
+                sample.ids[y0:y1, x0:x1][copy.pixels] = len(sample.fruit)
 
 
 def _choose_window(

@@ -30,6 +30,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
         crops_per_photo: Training crops per photo in an epoch.
         mosaic: The share of crops joined from four photos.
         occlusion: The share of outlined fruit that get drawn leaves in front.
+        copies: The share of outlined fruit that are also pasted elsewhere, smaller.
         transform: An albumentations `Compose` to run on each scaled crop.
         augment: Flip and relight batches; or a module to use in place of `InstanceAugment`.
         encoding: The text encoding of JSON label files.
@@ -47,6 +48,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
         crops_per_photo: int = 4,
         mosaic: float = 0.5,
         occlusion: float = 0.2,
+        copies: float = 0.3,
         transform: Any = None,
         augment: bool | nn.Module = True,
         encoding: str = "utf-8-sig",
@@ -55,7 +57,8 @@ class InstanceData(OrchardData[LabelledPhoto]):
         module = InstanceAugment() if augment is True else augment or None
         super().__init__(root, val, val_share, batch_size, num_workers, module)
         self.crop_size, self.crops_per_photo, self.encoding = crop_size, crops_per_photo, encoding
-        self.mosaic, self.occlusion, self.transform = mosaic, occlusion, transform
+        self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
+        self.transform = transform
 
     @property
     def classes(self) -> list[str]:
@@ -88,6 +91,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
             self.crops_per_photo,
             self.mosaic,
             self.occlusion,
+            self.copies,
             self.transform,
         )
 

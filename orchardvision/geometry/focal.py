@@ -22,5 +22,5 @@ def to_working_focal(image: RGB, focal: float, working_focal: float) -> tuple[RG
     scale = float(np.clip(long_side * working_focal / focal, *LONG_SIDE_RANGE)) / long_side
     columns, rows = max(round(width * scale), 1), max(round(height * scale), 1)
     smooth = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    resized = np.asarray(cv2.resize(image, (columns, rows), interpolation=smooth))
+    resized = np.asarray(cv2.resize(image, (columns, rows), interpolation=smooth), np.uint8)
     return resized, focal * math.sqrt(columns * rows / (width * height)) / working_focal

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from faster_coco_eval import COCO, COCOeval_faster
-from faster_coco_eval.core.cocoeval import COCOeval
+from faster_coco_eval.core import mask as coco_mask
 from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities.data import dim_zero_cat
@@ -16,6 +16,8 @@ from torchmetrics.utilities.data import dim_zero_cat
 from orchardvision.geometry.masks import MaskCrop
 
 Record = dict[str, Any]
+
+IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 
 
 class MaskMAP(Metric):
@@ -72,7 +74,7 @@ class MaskMAP(Metric):
 def _record(found: Mapping[str, Any], truth: Mapping[str, Any]) -> Record:
     """One image's COCO annotations."""
     outlined = "masks" in truth and "masks" in found
-    given = [side["masks"] if outlined else [] for side in (found, truth)]
+    given: list[Any] = [side["masks"] if outlined else [] for side in (found, truth)]
     dense = [masks for masks in given if isinstance(masks, Tensor) and len(masks)]
     if any(masks.ndim != 3 or masks.is_floating_point() for masks in dense):
         raise ValueError("masks must be (N, H, W) bool; threshold them first")
@@ -109,7 +111,7 @@ def _record(found: Mapping[str, Any], truth: Mapping[str, Any]) -> Record:
     }
 
 
-def _evaluate(records: list[Record], iou_type: str, kind: type[COCOeval]) -> COCOeval:
+def _evaluate(records: list[Record], iou_type: str, thresholds: Sequence[float]) -> COCOeval_faster:
     """Matches detections to true fruit of every size."""
     labels = {entry["category_id"] for r in records for entry in r["found"] + r["truth"]}
 
@@ -123,12 +125,12 @@ def _evaluate(records: list[Record], iou_type: str, kind: type[COCOeval]) -> COC
             }
         )
 
-    evaluator = kind(data_set("truth"), data_set("found"), iou_type)
+    evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type)
     evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]
     evaluator.params.areaRng, evaluator.params.areaRngLbl = [[0, 1e18]], ["all"]
-    if kind is COCOeval:
-        evaluator.params.iouThrs = np.array([0.5])
+    evaluator.params.iouThrs = np.array(thresholds)
     evaluator.evaluate()
+    evaluator.accumulate()
     return evaluator
 
 
@@ -137,10 +139,9 @@ def _true_count(records: list[Record]) -> int:
 
 
 def _average_precisions(records: list[Record], iou_type: str, name: str) -> dict[str, float]:
-    by_threshold = np.full(10, np.nan)  # IoU 0.50, 0.55, ... 0.95
+    by_threshold = np.full(len(IOU_THRESHOLDS), np.nan)
     if _true_count(records):
-        evaluator = _evaluate(records, iou_type, COCOeval_faster)
-        evaluator.accumulate()
+        evaluator = _evaluate(records, iou_type, IOU_THRESHOLDS)
         # -1 marks a class without true fruit.
         by_threshold = np.array([t[t >= 0].mean() for t in evaluator.eval["precision"]])
     return {
@@ -154,13 +155,19 @@ def _precision_and_recall(records: list[Record], min_score: float) -> dict[str, 
     confident = [r | {"found": [e for e in r["found"] if e["score"] >= min_score]} for r in records]
     right = counted = 0
     if any(record["found"] for record in confident):
-        # Only the pure Python evaluator tells which detections fell on a crowd region.
-        for image in filter(None, _evaluate(confident, "bbox", COCOeval).evalImgs):
-            outside_crowds = ~image["dtIgnore"].astype(bool)
-            right += int((outside_crowds & (image["dtMatches"] > 0)).sum())
-            counted += int(outside_crowds.sum())
+        evaluator = _evaluate(confident, "bbox", [0.5])
+        pairs = (map(int, pair.split("_")) for pair in evaluator.eval["matched"])
+        matched = {found for found, true in pairs if not evaluator.cocoGt.anns[true]["iscrowd"]}
+        others = (entry for key, entry in evaluator.cocoDt.anns.items() if key not in matched)
+        right = len(matched)
+        counted = right + sum(not _on_crowd(e, records[e["image_id"] - 1]["truth"]) for e in others)
     true = _true_count(records)
     return {
         "precision": right / counted if counted else math.nan,
         "recall": right / true if true else math.nan,
     }
+
+
+def _on_crowd(found: Record, truth: list[Record]) -> bool:
+    crowds = [e["bbox"] for e in truth if e["iscrowd"] and e["category_id"] == found["category_id"]]
+    return bool(crowds) and np.max(coco_mask.iou([found["bbox"]], crowds, [1] * len(crowds))) >= 0.5

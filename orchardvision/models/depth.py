@@ -71,7 +71,7 @@ class DepthModel(OrchardModel):
             image, known or assumed_focal(*size), self.hparams["focal_px"]
         )
         with self.predicting():
-            depth = self(to_tensor(working)[None].to(self.device, self.dtype))
+            depth = self(to_tensor(working)[None].to(next(self.parameters())))
             meters = F.interpolate(depth * factor, size, mode="bilinear")[0, 0]
         return DepthMap(meters.cpu(), scale_assumed=known is None)
 

@@ -91,7 +91,7 @@ class AppleMaskRCNN(OrchardModel):
         pixels = load_image(image)
 
         def detect(tile: Tensor) -> Detections:
-            [found] = self(tile[None].to(self.device, self.dtype), min_score)
+            [found] = self(tile[None].to(next(self.parameters())), min_score)
             return Detections(*(field.cpu() for field in found))
 
         with self.predicting():

@@ -37,7 +37,7 @@ class HRNetDepth(nn.Module):
         self.refine = StripeRefinement(width) if stripes else conv_bn_relu(width, width)
         self.output = nn.Conv2d(width, 1, 5, padding=2)
         nn.init.normal_(self.output.weight, std=1e-3)  # start near the middle of the range
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         stem, finest, *coarser = self.encoder(self.input(images))

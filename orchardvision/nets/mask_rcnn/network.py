@@ -41,7 +41,7 @@ class MaskRCNN(nn.Module):
         self.proposals = ProposalNetwork(config)
         self.box_head = BoxHead(config, class_count)
         self.mask_head = MaskHead(config)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, min_score: float = 0.05) -> list[Detections]:
         """The detections in each image, best first."""

@@ -1,7 +1,7 @@
-"""Drawn leaves and twigs that hide parts of fruit.
+"""Painting in the fruit that labels tend to miss: the hidden and the distant.
 
-Labelled sets favour fruit in plain view, and model-labelled masks are least reliable on hidden
-fruit. Hiding a well outlined apple makes a hard example whose mask is exact.
+Labelled sets favour near fruit in plain view, and model-labelled masks are least reliable on hidden
+fruit. Hiding or shrinking a well outlined apple makes a hard example whose mask is exact.
 """
 
 import cv2
@@ -9,9 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardvision.data.annotations import Box
+from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.images import RGB
 
 TWIG_SHARE = 0.15
+SMALLEST_COPY = 11
+
+
+def paste_smaller(image: RGB, fruit: MaskCrop, rng: np.random.Generator) -> MaskCrop:
+    """Paints a shrunken copy of a fruit anywhere in the image, in place, and returns its mask."""
+    x0, y0, x1, y1 = fruit.box
+    least = np.clip(SMALLEST_COPY / max(fruit.pixels.shape), 0.2, 1)
+    width, height = np.ceil(least ** rng.uniform(0.1, 1) * np.array([x1 - x0, y1 - y0])).astype(int)
+    layers = np.dstack([image[y0:y1, x0:x1], np.ones_like(fruit.pixels)]) * fruit.pixels[..., None]
+    small = cv2.resize(layers.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+    small = cv2.GaussianBlur(small, (0, 0), rng.uniform(0.3, 0.9))  # distant fruit is out of focus
+    x, y = rng.integers((image.shape[1] - width + 1, image.shape[0] - height + 1)).tolist()
+    patch, alpha = image[y : y + height, x : x + width], small[..., 3:]
+    patch[:] = (small[..., :3] * rng.uniform(0.7, 1) + (1 - alpha) * patch).clip(0, 255)
+    return MaskCrop.from_array(alpha[..., 0] > 0.5, x, y)
 
 
 def draw_occluder(

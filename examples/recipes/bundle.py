@@ -1,0 +1,31 @@
+"""Copies a trained weight folder into the package, at half precision.
+
+    python examples/recipes/bundle.py runs/apple-masks/final/model maskrcnn-slim.apple-bbch
+
+A card already there is kept. Measure the bundled weights again and update its scores.
+"""
+
+import argparse
+from pathlib import Path
+
+from orchardvision.hub.folder import CARD, read_config, read_weights, write_folder
+from orchardvision.hub.sources import BUNDLED
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trained", type=Path)
+    parser.add_argument("name")
+    args = parser.parse_args()
+
+    weights = read_weights(args.trained)
+    half = {k: v.half() if v.is_floating_point() else v for k, v in weights.items()}
+    if overflowed := [name for name, tensor in half.items() if not tensor.isfinite().all()]:
+        raise SystemExit(f"too large for half precision: {overflowed}")
+    target = BUNDLED / args.name
+    card = (target if (target / CARD).exists() else args.trained) / CARD
+    write_folder(target, read_config(args.trained), half, card.read_text(encoding="utf-8"))
+
+
+if __name__ == "__main__":
+    main()

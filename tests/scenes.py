@@ -1,0 +1,70 @@
+"""Tiny drawn orchards whose labels are known exactly."""
+
+import json
+
+import numpy as np
+from PIL import Image
+
+from orchardvision import Camera
+
+APPLES = ((24, 22, 14), (68, 40, 18))  # centre x, centre y, radius
+SIZE = (64, 96)
+CAMERA = Camera(96, 64, 100.0, 100.0, 47.5, 31.5, depth_scale=0.001)
+
+
+def disc(x, y, radius, size=SIZE):
+    rows, columns = np.mgrid[: size[0], : size[1]] + 0.5
+    return np.hypot(columns - x, rows - y) <= radius
+
+
+def photo(apples=APPLES, size=SIZE, seed=0):
+    """Red discs on green noise."""
+    image = np.random.default_rng(seed).integers((20, 90, 20), (60, 160, 60), (*size, 3), np.uint8)
+    for apple in apples:
+        image[disc(*apple, size)] = (220, 30, 40)
+    return image
+
+
+def depth(apples=APPLES, size=SIZE):
+    """Metres: apples at 1, leaves at 2, and a hole in one corner."""
+    meters = np.full(size, 2.0, np.float32)
+    for apple in apples:
+        meters[disc(*apple, size)] = 1.0
+    meters[-8:, :8] = np.nan
+    return meters
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def shape(kind, points, label="apple", group=None, **extra):
+    return {"label": label, "shape_type": kind, "points": points, "group_id": group, **extra}
+
+
+def write_labelme(path, shapes, image=None, **fields):
+    """Writes `path` (.json) and a photo beside it."""
+    image = photo() if image is None else image
+    save(path.with_suffix(".png"), image)
+    height, width = image.shape[:2]
+    content = {"imagePath": f"{path.stem}.png", "imageHeight": height, "imageWidth": width}
+    path.write_text(json.dumps({"shapes": shapes, **content, **fields}), encoding="utf-8")
+    return path
+
+
+def instance_folder(root, count=2, apples=APPLES, label="apple"):
+    for index in range(count):
+        shapes = [shape("circle", [[x, y], [x + r, y]], label) for x, y, r in apples]
+        write_labelme(root / f"tree{index}.json", shapes, photo(apples, seed=index))
+    return root
+
+
+def depth_folder(root, count=2, camera=CAMERA):
+    for index in range(count):
+        save(root / "rgb" / f"tree{index}.png", photo(seed=index))
+        save(root / "depth" / f"tree{index}.png", np.nan_to_num(depth() * 1000).astype(np.uint16))
+    if camera:
+        camera.save(root / "camera.json")
+    return root

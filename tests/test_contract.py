@@ -1,0 +1,211 @@
+"""What every model promises. A new model joins by adding a `Case`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch.utils.data import DataLoader
+
+from orchardvision import AppleMaskRCNN, DepthHRNet
+from orchardvision.data import DepthData, InstanceData
+from orchardvision.tiling import paste_mask
+from tests import scenes
+from tests.training import trainer
+
+
+@dataclass
+class Case:
+    model: Callable
+    data: Callable
+    predict: Callable
+    tensors: Callable
+    """A result's tensors, given the photo's size, whose shapes it checks."""
+    empty: Callable
+    """A batch with nothing to learn from, given a normal one."""
+    check_learned: Callable
+    steps: int
+
+
+def mask_tensors(fruit, size):
+    assert fruit.boxes.shape == (len(fruit), 4)
+    assert fruit.masks.shape == (len(fruit), *size)
+    assert fruit.masks.dtype == torch.bool
+    assert (fruit.boxes >= 0).all()
+    assert (fruit.boxes <= torch.tensor(size[::-1] * 2)).all()
+    return fruit.boxes, fruit.scores, fruit.labels, fruit.masks
+
+
+def no_fruit(batch):
+    images, targets = batch
+    return images, [{key: value[:0] for key, value in target.items()} for target in targets]
+
+
+def check_masks_learned(model, batch):
+    images, targets = batch
+    for found, target in zip(model(images, min_score=0.5), targets, strict=True):
+        assert len(found.boxes) == len(target["boxes"])
+        pasted = map(paste_mask, found.mask_logits, found.boxes)
+        masks = np.array([mask.window(0, 0, 96, 96) for mask in pasted])
+        for truth in target["masks"].numpy():
+            assert ((masks & truth).sum((1, 2)) / (masks | truth).sum((1, 2))).max() > 0.82
+    assert sum(len(target["boxes"]) for target in targets) >= 2
+
+
+def depth_tensors(depth, size):
+    assert depth.meters.shape == size
+    assert (depth.meters > 0).all()
+    return (depth.meters,)
+
+
+def check_depth_learned(model, batch):
+    error = (model(batch["image"]) - batch["depth"]).abs() / batch["depth"]
+    assert error.nanmean() < 0.06  # the best constant scores about 0.25
+
+
+CASES = {
+    "AppleMaskRCNN": Case(
+        model=lambda: AppleMaskRCNN("tiny", lr=4e-3),
+        data=lambda root: InstanceData(
+            scenes.instance_folder(root),
+            crop_size=96,
+            batch_size=2,
+            mosaic=0,
+            occlusion=0,
+            copies=0,
+        ),
+        predict=lambda model, image: model.predict(image, min_score=0.05),
+        tensors=mask_tensors,
+        empty=no_fruit,
+        check_learned=check_masks_learned,
+        steps=150,
+    ),
+    "DepthHRNet": Case(
+        model=lambda: DepthHRNet("tiny", focal_px=100, lr=4e-3),
+        data=lambda root: DepthData(scenes.depth_folder(root), crop_size=(64, 64), batch_size=2),
+        predict=lambda model, image: model.predict(image),
+        tensors=depth_tensors,
+        empty=lambda batch: batch | {"depth": batch["depth"] * torch.nan},
+        check_learned=check_depth_learned,
+        steps=60,
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request):
+    return CASES[request.param]
+
+
+@pytest.fixture(scope="module")
+def batch(case, tmp_path_factory):
+    torch.manual_seed(0)
+    data = case.data(tmp_path_factory.mktemp("data"))
+    data.setup("fit")
+    return next(iter(data.train_dataloader()))
+
+
+def repeat(batch, times):
+    return DataLoader([batch] * times, batch_size=None, collate_fn=lambda batch: batch)
+
+
+@pytest.fixture(scope="module")
+def fitted(case, batch):
+    """A Trainer whose model has seen one batch many times."""
+    fitting = trainer(max_epochs=1)
+    fitting.fit(case.model(), repeat(batch, case.steps))
+    return fitting
+
+
+@pytest.fixture
+def model(fitted):
+    return fitted.lightning_module
+
+
+def outputs(case, model, image, size=scenes.SIZE):
+    return case.tensors(case.predict(model, image), size)
+
+
+def assert_same(ours, theirs):
+    assert ours[0].numel() > 0
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+def test_overfits_one_batch(case, model, batch):
+    with model.predicting():
+        case.check_learned(model, batch)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 7), (61, 97), (203, 45), (3, 700)])
+def test_any_size(case, model, size):
+    result = case.predict(model, scenes.photo(size=size))
+    assert all(tensor.isfinite().all() for tensor in case.tensors(result, size))
+    assert result._repr_png_().startswith(b"\x89PNG")
+
+
+def test_every_input_type_gives_one_result(case, model, tmp_path):
+    pixels = scenes.photo()
+    path, tensor = (
+        scenes.save(tmp_path / "a.png", pixels),
+        torch.from_numpy(pixels).permute(2, 0, 1),
+    )
+    expected = outputs(case, model, pixels)
+    for image in (path, str(path), Image.fromarray(pixels), pixels / 255, tensor, tensor / 255):
+        assert_same(outputs(case, model, image), expected)
+    assert np.array_equal(pixels, scenes.photo())
+
+
+def test_predict_leaves_modes_and_statistics_alone(case, model):
+    model.train()
+    next(m for m in model.modules() if isinstance(m, torch.nn.BatchNorm2d)).eval()
+    modes = [module.training for module in model.modules()]
+    state = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    case.predict(model, scenes.photo())
+    assert [module.training for module in model.modules()] == modes
+    torch.testing.assert_close(dict(model.state_dict()), state, rtol=0, atol=0)
+
+
+def test_trains_on_an_empty_target(case, batch):
+    model, fitting = case.model(), trainer(max_epochs=1)
+    fitting.fit(model, repeat(case.empty(batch), 2))
+    assert fitting.global_step == 2
+    assert all(parameter.isfinite().all() for parameter in model.parameters())
+
+
+def test_weight_folder_round_trip(case, model, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "weights"))
+    assert_same(outputs(case, loaded, scenes.photo()), outputs(case, model, scenes.photo()))
+    assert loaded.config == model.config
+
+
+def test_checkpoint_round_trip(case, fitted, model, tmp_path):
+    fitted.save_checkpoint(tmp_path / "a.ckpt")
+    loaded = type(model).load_from_checkpoint(tmp_path / "a.ckpt", "cpu", weights_only=True)
+    assert_same(outputs(case, loaded, scenes.photo()), outputs(case, model, scenes.photo()))
+
+
+def test_fine_tuning_moves_weights_and_batch_norm(case, model, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "weights"))
+    fitting = trainer(max_epochs=1)
+    fitting.fit(loaded, case.data(tmp_path / "data"))
+    before, after = model.state_dict(), loaded.state_dict()
+    for ending in ("weight", "running_mean"):
+        moved = [not torch.equal(before[k], after[k]) for k in before if k.endswith(ending)]
+        assert np.mean(moved) > 0.9
+    assert f"val/{model.best_score[0]}" in fitting.callback_metrics
+
+
+def test_a_diverged_loss_stops_training(case, batch):
+    model = case.model()
+    torch.nn.init.constant_(next(model.parameters()), torch.nan)
+    with pytest.raises(FloatingPointError, match="not finite at step 0"):
+        trainer(max_epochs=1).fit(model, repeat(batch, 1))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_trains_and_predicts_on_cuda(case, tmp_path):
+    model = case.model()
+    trainer(max_epochs=1, accelerator="cuda", devices=1).fit(model, case.data(tmp_path))
+    assert all(not tensor.is_cuda for tensor in outputs(case, model.cuda(), scenes.photo()))

@@ -1,0 +1,89 @@
+"""The bundled weights and the readers on real data, when ORCHARDVISION_DATA names its folder."""
+
+import csv
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torchvision.ops import box_iou
+
+from orchardvision import AppleMaskRCNN
+from orchardvision.data import DepthData, InstanceData
+from orchardvision.io.images import load_image
+from tests.training import trainer
+
+
+@pytest.fixture(scope="module")
+def segmenter():
+    return AppleMaskRCNN.from_pretrained()
+
+
+@pytest.fixture(scope="module")
+def kinect_photo(real_data):
+    return load_image(real_data / "kinect-orchard/rgb/121804.png")
+
+
+def test_scores_on_an_unseen_orchard(real_data, segmenter):
+    [scores] = trainer().test(segmenter, InstanceData(real_data / "fuji-sfm/val.json"))
+    assert scores["test/mask_ap"] >= 0.42
+    assert scores["test/mask_ap50"] >= 0.70
+
+
+def test_scores_against_the_makers_boxes(real_data, segmenter):
+    [scores] = trainer().test(segmenter, InstanceData(real_data / "apple-bbch/images/val"))
+    assert scores["test/box_ap50"] >= 0.70
+
+
+def test_finds_the_callipered_apples(real_data, segmenter, kinect_photo):
+    rows = csv.DictReader((real_data / "kinect-orchard/calliper.csv").read_text().splitlines())
+    apples = [row for row in rows if row["frame"] == "121804" and row["fruit"].isdigit()]
+    boxes = torch.tensor([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in apples])
+    overlap = box_iou(boxes, segmenter.predict(kinect_photo).boxes).amax(dim=1)
+    assert (overlap > 0.3).float().mean() >= 0.9
+
+
+def test_a_large_photo_counts_as_its_parts_do(real_data, segmenter):
+    parts = [
+        load_image(path) for path in sorted((real_data / "apple-bbch/images/val").iterdir())[:30]
+    ]
+    whole = np.vstack([np.hstack(parts[row : row + 6]) for row in range(0, 30, 6)])
+    apart = sum(len(segmenter.predict(part)) for part in parts)
+    assert len(segmenter.predict(whole)) == pytest.approx(apart, rel=0.1)
+
+
+@pytest.mark.parametrize("side", [200, 640, 2000])
+def test_a_close_up_is_one_apple(segmenter, kinect_photo, side):
+    close_up = Image.fromarray(kinect_photo[928:1016, 1028:1116]).resize((side, side))
+    [apple] = segmenter.predict(close_up)
+    assert 0.25 < apple.areas / side**2 < 0.45
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_photo_has_no_fruit(segmenter, level):
+    nothing = segmenter.predict(np.full((300, 400, 3), level, np.uint8))
+    assert nothing.masks.shape == (0, 300, 400)
+
+
+def test_labelme_files_from_many_versions(real_data):
+    folder = real_data / "labelme-samples"
+    for row in csv.DictReader((folder / "INDEX.csv").read_text(encoding="utf-8").splitlines()):
+        data = InstanceData(folder / row["file"], encoding=row["encoding"])
+        if row["image"] == "absent":
+            with pytest.raises(ValueError, match="absent"):
+                data.setup()
+            continue
+        data.setup()
+        [photo] = data.test
+        assert photo.load().shape[:2] == photo.size
+        assert bool(photo.annotations) == (row["shape_types"] not in ("", "point")), row["file"]
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "focal"), [("kinect-orchard", 2, 917.0), ("nyu-samples", 3, 519.2)]
+)
+def test_depth_sets(real_data, name, frames, focal):
+    data = DepthData(real_data / name)
+    data.setup()
+    assert [frame.focal for frame in data.test] == pytest.approx([focal] * frames, abs=0.1)
+    assert 1 < np.nanmedian(data.test[0].load()[1]) < 4
