@@ -117,6 +117,7 @@ def test_errors_are_one_line(tmp_path, capsys, command, message):
 def test_fit_keeps_the_best_and_resumes(tmp_path, capsys):
     scenes.depth_folder(tmp_path / "data")
     command = f"fit depth data --out run {TINY_DEPTH} --model.focal_px 100 --trainer.max_epochs 2"
+    command += " --data.crops_per_photo 4"
     assert run(command) == 0
     assert "Epoch 1" in capsys.readouterr().out
     assert run(command) == 1

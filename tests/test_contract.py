@@ -188,7 +188,7 @@ def test_checkpoint_round_trip(case, fitted, model, tmp_path):
 
 def test_fine_tuning_moves_weights_and_batch_norm(case, model, tmp_path):
     loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "weights"))
-    fitting = trainer(max_epochs=1)
+    fitting = trainer(max_epochs=1, limit_train_batches=3)
     fitting.fit(loaded, case.data(tmp_path / "data"))
     before, after = model.state_dict(), loaded.state_dict()
     for ending in ("weight", "running_mean"):

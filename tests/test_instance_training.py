@@ -84,7 +84,7 @@ def test_workers_and_epochs_draw_different_crops(tmp_path):
 def test_boxes_alone_leave_the_mask_head_alone(tmp_path):
     model = AppleMaskRCNN("tiny")
     before = {name: tensor.clone() for name, tensor in model.net.state_dict().items()}
-    fitting = trainer(max_epochs=2)
+    fitting = trainer(max_epochs=1, limit_train_batches=2)
     fitting.fit(model, InstanceData(box_folder(tmp_path / "a"), val=box_folder(tmp_path / "b")))
     moved = {
         k.split(".")[0] for k, v in model.net.state_dict().items() if not torch.equal(v, before[k])

@@ -156,6 +156,18 @@ def test_a_folder_without_labels(tmp_path):
         load(tmp_path)
 
 
+def test_labelme_wins_over_coco_but_two_coco_versions_are_ambiguous(tmp_path):
+    for name in ("a.png", "b.png"):
+        scenes.save(tmp_path / name, scenes.photo())
+    for name in ("v1.json", "v2.json"):
+        (tmp_path / name).write_text(json.dumps(coco("a.png", "b.png")))
+    with pytest.raises(ValueError, match=r"a\.png: is labelled 2 times"):
+        load(tmp_path)
+    (tmp_path / "b.png").unlink()
+    write_labelme(tmp_path / "a.json", [shape("polygon", SQUARE, "corrected")])
+    assert load(tmp_path).classes == ["corrected"]
+
+
 def test_validation_photos_never_train(tmp_path):
     scenes.instance_folder(tmp_path / "a")
     scenes.instance_folder(tmp_path / "b", count=1)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from orchardvision.cli.output import unused_folder
 from orchardvision.data import DepthData, InstanceData
@@ -26,8 +27,8 @@ _TASKS: dict[str, tuple[type[OrchardModel], type[OrchardData[Any]]]] = {
     "segment": (AppleMaskRCNN, InstanceData),
     "depth": (DepthHRNet, DepthData),
 }
+_EPOCHS = 20
 _TRAINER_DEFAULTS = {
-    "max_epochs": 20,
     "devices": 1,
     "gradient_clip_val": 5.0,
     "log_every_n_steps": 10,
@@ -109,7 +110,12 @@ class _Command(LightningCLI):
         theirs = options.callbacks or []
         callbacks += theirs if isinstance(theirs, list) else [theirs]
         logger = logger if options.logger in (None, True) else options.logger
-        return self.instantiate_trainer(callbacks=callbacks, logger=logger)
+        if options.max_epochs is None and options.max_steps < 0:
+            options.max_epochs = _EPOCHS
+        try:
+            return self.instantiate_trainer(callbacks=callbacks, logger=logger)
+        except MisconfigurationException as error:
+            raise ValueError(error) from error
 
 
 class _Fit(_Command):
@@ -129,7 +135,7 @@ class _Fit(_Command):
         if self.config.resume and not self.config.out:
             raise ValueError("--resume needs the --out folder of the run")
         self.out = Path(self.config.out or unused_folder(f"fit-{self.task}")).expanduser()
-        self.last, stored = self.out / "checkpoints" / "last.ckpt", self.out / "config.yaml"
+        self.last, stored = self.out / "checkpoints" / "last.ckpt", self.out / "checkpoints" / "config.yaml"
         if self.config.resume:
             if not stored.exists():
                 raise FileNotFoundError(f"{self.out}: holds no run to resume")
@@ -176,7 +182,7 @@ def fit(task: str, options: list[str]) -> None:
     trainer = cli.build_trainer(callbacks, CSVLogger(out, name="logs"))
     settings = cli.config.clone()
     settings.resume, settings.out = False, None
-    with_folder(out / "config.yaml").write_text(
+    with_folder(cli.last.with_name("config.yaml")).write_text(
         cli.parser.dump(settings, skip_none=False), encoding="utf-8"
     )
     checkpoint = cli.last if cli.last.exists() else None
@@ -196,6 +202,9 @@ def evaluate(task: str, options: list[str]) -> None:
         results = run(cli.model, datamodule=data, verbose=False)
     if not results:
         raise ValueError(f"{data.root}: has no photos to validate on")
+    if split == "test" and data.root.is_dir() and not set(data.test).isdisjoint(data.train):
+        note = "no split is named, so all photos were scored; if fit saw them, use --split val"
+        print(f"{data.root}: {note}", file=sys.stderr)
     scores: dict[str, Any] = {"images": len(getattr(data, split))}
     scores |= {k.split("/")[1]: round(v, 4) for k, v in results[0].items() if not math.isnan(v)}
     if cli.config.out:

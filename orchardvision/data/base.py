@@ -1,5 +1,6 @@
 """What every DataModule shares: splits, loaders and batch augmentation."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +12,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from orchardvision.data.splits import UNSPLIT, Item, hold_out
 from orchardvision.io.files import PathLike, existing
+
+CROPS_PER_PHOTO = 4
+MIN_STEPS_PER_EPOCH = 10
 
 
 class OrchardData(L.LightningDataModule, Generic[Item]):
@@ -26,6 +30,7 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
         val: PathLike | None,
         val_share: float,
         batch_size: int,
+        crops_per_photo: int | None,
         num_workers: int | None,
         augment: nn.Module | None,
     ) -> None:
@@ -33,6 +38,7 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
         if not 0 <= val_share < 1:
             raise ValueError(f"val_share must be at least 0 and below 1, not {val_share}")
         self.root = existing(root)
+        self.crops_per_photo = crops_per_photo
         self.val_root = None if val is None else existing(val)
         self.val_share, self.batch_size, self.augment = val_share, batch_size, augment
         # On a small computer, workers would only take cores from the network.
@@ -63,13 +69,19 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
             given = self.read(self.val_root)
             val = given.get("val") or [item for items in given.values() for item in items]
         self.test = splits.get("test") or val or train
-        validating = {item.path.resolve() for item in val}
-        train = [item for item in train if item.path.resolve() not in validating]
+        scored = {item.path.resolve() for item in val + splits.get("test", [])}
+        train = [item for item in train if item.path.resolve() not in scored]
         self.train, self.val = (train, val) if val else hold_out(train, self.val_share)
         if stage == "fit" and not self.train:
             raise ValueError(
                 f"{self.root}: no photos to train on, apart from the val and test ones"
             )
+
+    @property
+    def repeats(self) -> int:
+        """Training crops per photo in an epoch."""
+        enough = math.ceil(MIN_STEPS_PER_EPOCH * self.batch_size / max(len(self.train), 1))
+        return self.crops_per_photo or max(CROPS_PER_PHOTO, enough)
 
     def train_dataloader(self) -> DataLoader[Any]:
         return DataLoader(

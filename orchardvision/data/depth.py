@@ -32,7 +32,8 @@ class DepthData(OrchardData[DepthFrame]):
         val_share: The share of frames held out when there is no validation split.
         batch_size: Training crops per step.
         crop_size: The (height, width) of a training crop, at the model's focal length.
-        crops_per_photo: Training crops per photo in an epoch.
+        crops_per_photo: Training crops per photo in an epoch. By default 4, or as many as make
+            ten steps.
         augment: Flip, recolour and rotate batches; or a module to use in place of `DepthAugment`.
         num_workers: Loader processes. By default, as many as there are cores to spare.
     """
@@ -47,14 +48,14 @@ class DepthData(OrchardData[DepthFrame]):
         val_share: float = 0.15,
         batch_size: int = 4,
         crop_size: tuple[int, int] = (256, 320),
-        crops_per_photo: int = 4,
+        crops_per_photo: int | None = None,
         augment: bool | nn.Module = True,
         num_workers: int | None = None,
     ) -> None:
         module = DepthAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, num_workers, module)
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
         self.camera, self.depth_scale = as_camera(camera), depth_scale
-        self.crop_size, self.crops_per_photo = crop_size, crops_per_photo
+        self.crop_size = crop_size
 
     def read(self, root: Path) -> dict[str, list[DepthFrame]]:
         return read_depth_frames(root, self.camera, self.depth_scale)
@@ -68,7 +69,7 @@ class DepthData(OrchardData[DepthFrame]):
 
     def training_set(self) -> "DepthCrops":
         focal = self.model.hparams["focal_px"] if self.model else DEFAULT_WORKING_FOCAL
-        return DepthCrops(self.train, focal, self.crop_size, self.crops_per_photo)
+        return DepthCrops(self.train, focal, self.crop_size, self.repeats)
 
     def scoring_set(self, items: Sequence[DepthFrame]) -> "WholeFrames":
         return WholeFrames(items)

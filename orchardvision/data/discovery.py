@@ -1,6 +1,7 @@
 """Finding the instance labels in a file or folder, whatever their format."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -25,26 +26,33 @@ def read_labelled_photos(root: Path, unnamed: Sequence[str], encoding: str = "ut
         unnamed: The class names for YOLO labels that come without any.
         encoding: The text encoding of JSON files.
     """
-    labelme: Splits = defaultdict(list)
-    coco: Splits = defaultdict(list)
     if root.is_file() and root.suffix.lower() != ".json":
         raise ValueError(f"{root}: give the data set's folder, or a COCO or Labelme .json file")
+    labelme: Splits = defaultdict(list)
+    coco_files = defaultdict(list)
     for path in [root] if root.is_file() else find_files(root, (".json",)):
-        content = read_json(path, encoding)
-        relative = path.relative_to(root)
+        content, folder = read_json(path, encoding), path.relative_to(root).parent
         if is_labelme(content):
-            labelme[named_split(relative.parent)].append(read_labelme(path, content, encoding))
+            labelme[named_split(folder)].append(read_labelme(path, content, encoding))
         elif is_coco(content):
-            split = UNSPLIT if root.is_file() else named_split(relative.parent / relative.stem)
-            coco[split] += read_coco(path, content)
-    splits = coco | labelme
+            last_word = re.split("[_-]", path.stem)[-1]  # as in instances_train2017
+            split = UNSPLIT if root.is_file() else named_split(folder / last_word)
+            coco_files[split].append((path, content))
+    if labelme or "train" in coco_files:
+        coco_files.pop(UNSPLIT, None)  # everything in one file, beside what was made from it
+    splits = dict(labelme)
+    for split, files in coco_files.items():
+        if split not in splits:
+            splits[split] = [photo for file in files for photo in read_coco(*file)]
     if root.is_dir() and UNSPLIT not in splits:
         splits |= _read_yolo(root, unnamed, skip=list(splits))
     if not any(splits.values()):
         raise ValueError(f"{root}: found no Labelme, COCO or YOLO labels")
-    if UNSPLIT in coco and UNSPLIT not in labelme and len(splits) > 1:
-        del splits[UNSPLIT]  # a file of everything, beside the splits that were made from it
-    return dict(splits)
+    for photos in splits.values():
+        for path, count in Counter(photo.path.resolve() for photo in photos).items():
+            if count > 1:
+                raise ValueError(f"{path}: is labelled {count} times; keep one set of labels")
+    return splits
 
 
 def _read_yolo(root: Path, unnamed: Sequence[str], skip: list[str]) -> Splits:

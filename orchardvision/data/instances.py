@@ -27,7 +27,8 @@ class InstanceData(OrchardData[LabelledPhoto]):
         val_share: The share of photos held out when there is no validation split.
         batch_size: Training crops per step.
         crop_size: The side of a training crop, in pixels.
-        crops_per_photo: Training crops per photo in an epoch.
+        crops_per_photo: Training crops per photo in an epoch. By default 4, or as many as make
+            ten steps.
         mosaic: The share of crops joined from four photos.
         occlusion: The share of outlined fruit that get drawn leaves in front.
         copies: The share of outlined fruit that are also pasted elsewhere, smaller.
@@ -45,7 +46,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
         val_share: float = 0.15,
         batch_size: int = 8,
         crop_size: int = 256,
-        crops_per_photo: int = 4,
+        crops_per_photo: int | None = None,
         mosaic: float = 0.5,
         occlusion: float = 0.2,
         copies: float = 0.3,
@@ -55,8 +56,8 @@ class InstanceData(OrchardData[LabelledPhoto]):
         num_workers: int | None = None,
     ) -> None:
         module = InstanceAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, num_workers, module)
-        self.crop_size, self.crops_per_photo, self.encoding = crop_size, crops_per_photo, encoding
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
+        self.crop_size, self.encoding = crop_size, encoding
         self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
         self.transform = transform
 
@@ -88,7 +89,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
             self.train,
             self.classes,
             self.crop_size,
-            self.crops_per_photo,
+            self.repeats,
             self.mosaic,
             self.occlusion,
             self.copies,

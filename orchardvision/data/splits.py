@@ -9,7 +9,7 @@ UNSPLIT = ""
 SEQUENCE_FOLDERS = 4
 """From this many folders of photos on, each counts as one sequence and stays together."""
 _SPLIT_WORD = re.compile(
-    r"(?:.*[_-])?(train|val|test)(?:ing|id|idation)?\d*(?:_data)?", re.IGNORECASE
+    r"(?:obj_)?(train|val|test)(?:ing|id|idation)?\d*(?:_data)?", re.IGNORECASE
 )
 
 

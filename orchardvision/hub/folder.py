@@ -44,7 +44,7 @@ class ModelConfig:
 
 def read_config(folder: Path) -> ModelConfig:
     """The config of a weight folder."""
-    content = read_json(_member(folder, CONFIG))
+    content = read_json(member(folder, CONFIG))
     with reading(folder / CONFIG):
         return ModelConfig.from_json(content)
 
@@ -55,12 +55,13 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
     from safetensors.torch import load_file
 
     try:
-        return load_file(_member(folder, WEIGHTS))
+        return load_file(member(folder, WEIGHTS))
     except SafetensorError as error:
         raise ValueError(f"{folder / WEIGHTS}: damaged or incomplete ({error})") from error
 
 
-def _member(folder: Path, name: str) -> Path:
+def member(folder: Path, name: str) -> Path:
+    """One of the three files, which must exist."""
     if not (folder / name).is_file():
         hint = f"; did you mean {folder / 'model'}?" if (folder / "model" / name).is_file() else ""
         raise FileNotFoundError(f"{folder}: not a weight folder, as {name} is missing{hint}")

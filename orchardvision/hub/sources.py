@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from orchardvision.hub.folder import CONFIG, FILES, WEIGHTS, read_config
+from orchardvision.hub.folder import CONFIG, FILES, WEIGHTS, member, read_config
 from orchardvision.io.files import PathLike
 
 BUNDLED = Path(__file__).parent.parent / "weights"
@@ -73,8 +73,10 @@ def push_folder(
     from huggingface_hub import CommitOperationAdd, HfApi
 
     model = read_config(folder).model
-    names = [name for name in FILES if name == WEIGHTS or (folder / name).exists()]
-    files = [CommitOperationAdd(name, folder / name) for name in names]
+    files = [CommitOperationAdd(name, member(folder, name)) for name in FILES]
     api = HfApi(token=token)
-    repo = api.create_repo(repo_id, private=private, exist_ok=True)
-    return api.create_commit(repo.repo_id, files, commit_message=f"Upload {model}").commit_url
+    try:
+        repo = api.create_repo(repo_id, private=private, exist_ok=True)
+        return api.create_commit(repo.repo_id, files, commit_message=f"Upload {model}").commit_url
+    except Exception as error:  # the client passes on its HTTP library's own types
+        raise OSError(f"{repo_id}: the upload failed ({error})") from error
