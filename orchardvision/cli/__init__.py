@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from orchardvision import __version__
-from orchardvision.cli import predict, weights
+from orchardvision.cli import predict, render, weights
 from orchardvision.cli.output import complain
 
 TASKS = ("segment", "depth")
@@ -31,6 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
             "options", nargs=argparse.REMAINDER, help=f"DATA and options; see {name} TASK --help"
         )
         command.set_defaults(run=_train_or_evaluate)
+    render.add_commands(commands)
     weights.add_commands(commands)
     return parser
 
@@ -47,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     try:
         return int(args.run(args))
-    except (OSError, ValueError, FloatingPointError) as error:
+    except (OSError, ValueError, FloatingPointError, ModuleNotFoundError) as error:
         if args.debug:
             raise
         complain(error)

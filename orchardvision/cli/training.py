@@ -135,7 +135,10 @@ class _Fit(_Command):
         if self.config.resume and not self.config.out:
             raise ValueError("--resume needs the --out folder of the run")
         self.out = Path(self.config.out or unused_folder(f"fit-{self.task}")).expanduser()
-        self.last, stored = self.out / "checkpoints" / "last.ckpt", self.out / "checkpoints" / "config.yaml"
+        self.last, stored = (
+            self.out / "checkpoints" / "last.ckpt",
+            self.out / "checkpoints" / "config.yaml",
+        )
         if self.config.resume:
             if not stored.exists():
                 raise FileNotFoundError(f"{self.out}: holds no run to resume")

@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
 from pathlib import Path
 
+import numpy as np
+
 from orchardvision.io.files import PathLike, existing, read_json, reading, write_json
 
 
@@ -45,6 +47,11 @@ class Camera:
             raise ValueError(f"fx and fy are in pixels, but {self.fx:g} looks like millimetres")
 
     @classmethod
+    def centred(cls, width: int, height: int, focal: float) -> Camera:
+        """A camera with square pixels whose axis meets the middle of the image."""
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @classmethod
     def from_file(cls, path: PathLike) -> Camera:
         """Reads a JSON object with this class's fields."""
         content = read_json(existing(path))
@@ -62,6 +69,10 @@ class Camera:
     def focal(self) -> float:
         """The one focal length that fixes an object's apparent area."""
         return math.sqrt(self.fx * self.fy)
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        """The (..., 2) column and row of (..., 3) points in the optical frame."""
+        return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
     def resized(self, width: int, height: int) -> Camera:
         """The camera of the same view, resampled to another size."""

@@ -1,0 +1,9 @@
+"""Rendered orchards with exact labels. Needs the `render` extra.
+
+The world's x runs along the row, y away from the camera and z up, in metres.
+"""
+
+from orchardvision.synthetic.frame import DEFAULT_CAMERA, Frame, render
+from orchardvision.synthetic.writer import write_frames
+
+__all__ = ["DEFAULT_CAMERA", "Frame", "render", "write_frames"]

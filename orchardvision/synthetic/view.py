@@ -1,0 +1,60 @@
+"""Where the camera stands."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchardvision.geometry.camera import Camera
+from orchardvision.synthetic.style import Style
+from orchardvision.synthetic.surfaces import UP, Floats, across, unit
+
+DISTANCE_RANGE = (0.6, 3.0)
+
+
+@dataclass(frozen=True)
+class View:
+    """A camera at `position`, whose right, down and forward directions are the rows of `axes`."""
+
+    camera: Camera
+    position: Floats
+    axes: Floats
+
+    @classmethod
+    def draw(
+        cls, rng: np.random.Generator, style: Style, camera: Camera, distance: float | None
+    ) -> "View":
+        """A view of the tree at the origin, `distance` metres from the face of its canopy."""
+        drawn = np.exp(rng.uniform(*np.log(DISTANCE_RANGE)))
+        target = np.array([rng.normal(0, 0.25), -0.6 * style.reach, rng.uniform(0.9, 1.7)])
+        yaw, pitch, roll = rng.normal(0, (0.25, 0.09, 0.04)).clip(-0.6, 0.6)
+        forward = unit(np.array([np.sin(yaw), np.cos(yaw), pitch]))
+        position = target - forward * (drawn if distance is None else distance)
+        position[2] = max(position[2], 0.4)
+        down = across(forward, -UP + roll * np.cross(forward, UP))
+        return cls(camera, position, np.stack([np.cross(down, forward), down, forward]))
+
+    def shifted_right(self, baseline: float) -> "View":
+        """The right view of a rectified pair."""
+        return replace(self, position=self.position + baseline * self.axes[0])
+
+    def to_camera(self, points: Floats) -> Floats:
+        """World points in the optical frame."""
+        return (points - self.position) @ self.axes.T
+
+    def rays(self, columns: Floats, rows: Floats) -> Floats:
+        """World directions through pixels, scaled so that the distance along them is depth."""
+        camera = self.camera
+        x, y = (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy
+        return (np.stack([x, y, np.ones_like(x)], axis=-1) @ self.axes).astype(np.float32)
+
+    def sees(self, points: Floats, margin: float) -> NDArray[np.bool_]:
+        """Whether each world point is in the picture or within `margin` metres of it."""
+        camera, (x, y, z) = self.camera, self.to_camera(points).T
+        wide = max(camera.cx, camera.width - camera.cx) / camera.fx
+        high = max(camera.cy, camera.height - camera.cy) / camera.fy
+        return (z > -margin) & (np.abs(x) < wide * z + margin) & (np.abs(y) < high * z + margin)
+
+    def pixels_per_metre(self, points: Floats) -> Floats:
+        """How large things at these world points appear."""
+        return self.camera.focal / np.linalg.norm(points - self.position, axis=-1)

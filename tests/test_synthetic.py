@@ -1,0 +1,113 @@
+"""The renderer's labels must agree with each other and with its pictures."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from orchardvision import Camera
+from orchardvision.cli import main
+from orchardvision.data import DepthData, InstanceData
+from orchardvision.io.pfm import read_pfm
+from orchardvision.synthetic import render
+from tests import scenes
+
+CAMERA = Camera(320, 240, 400, 410, 150.0, 125.0)
+
+
+@pytest.fixture(scope="module", params=[20, 26])
+def frame(request):
+    return render(request.param, CAMERA, distance=1.0, baseline=0.05)
+
+
+def surface_points(frame):
+    rows, columns = np.indices(frame.depth.shape)
+    x, y = (columns - CAMERA.cx) / CAMERA.fx, (rows - CAMERA.cy) / CAMERA.fy
+    return np.dstack([x, y, np.ones_like(x)]) * frame.depth[..., None]
+
+
+def test_disparity_warps_the_right_view_onto_the_left(frame):
+    rows, columns = np.indices(frame.depth.shape, np.float32)
+
+    def error(extra):
+        source = np.float32(columns - frame.disparity + extra)
+        warped = cv2.remap(frame.right, source, rows, cv2.INTER_LINEAR)
+        return np.median(np.abs(warped.astype(float) - frame.image).mean(axis=2)[source > 2])
+
+    assert error(0) < min(error(-0.5), error(0.5))
+    assert error(0) < 0.5 * error(3)
+
+
+def test_each_apples_pixels_lie_on_its_sphere(frame):
+    apples, on_fruit = frame.apples, frame.ids > 0
+    index = frame.ids[on_fruit] - 1
+    distance = np.linalg.norm(surface_points(frame)[on_fruit] - apples.centres[index], axis=1)
+    radii = distance / (apples.diameters[index] / 2)
+    assert set(index) == set(range(len(apples)))
+    assert 0.5 < radii.min() < radii.max() < 1.15  # the cavity is the deepest dent
+    assert np.median(radii) == pytest.approx(1, abs=0.05)
+    assert 0.055 <= apples.diameters.min() < apples.diameters.max() <= 0.090
+
+
+def test_visible_share_matches_the_area_of_a_disc(frame):
+    apples = frame.apples
+    radii = CAMERA.focal * apples.diameters / 2 / apples.centres[:, 2]
+    expected = np.bincount(frame.ids.ravel())[1:] / (np.pi * radii**2)
+    large = radii > 7
+    assert large.sum() >= 5
+    assert apples.visible_shares[large] == pytest.approx(expected[large], abs=0.13)
+
+
+def test_stems_and_calyxes_are_on_the_surface_or_behind_it(frame):
+    points = np.concatenate([frame.apples.stems, frame.apples.calyxes])
+    columns, rows = CAMERA.project(points).round().astype(int).T
+    inside = (columns >= 0) & (columns < 320) & (rows >= 0) & (rows < 240) & (points[:, 2] < 2)
+    behind = points[inside, 2] - frame.depth[rows[inside], columns[inside]]
+    assert behind.min() > -0.003
+    assert (np.abs(behind) < 0.003).any()
+
+
+def test_most_apples_hang_calyx_down_but_not_all(frame):
+    down = (frame.apples.calyxes - frame.apples.stems)[:, 1] > 0
+    assert 0.7 < down.mean() < 1
+
+
+def test_a_seed_is_one_orchard_through_any_lens():
+    small = CAMERA.resized(96, 72)
+    wide = render(3, small, distance=1.0)
+    assert np.array_equal(wide.image, render(3, small, distance=1.0).image)
+    zoomed = render(3, Camera(96, 72, 2 * small.fx, 2 * small.fy, small.cx, small.cy), distance=1.0)
+    gaps = np.linalg.norm(zoomed.apples.centres[:, None] - wide.apples.centres, axis=2)
+    assert np.median(gaps.min(axis=1)) == 0
+
+
+def test_the_command_writes_what_the_data_modules_read(tmp_path, capsys):
+    camera = CAMERA.resized(160, 120)
+    camera.save("camera.json")
+    photo = scenes.save(tmp_path / "photos/a.png", np.full((9, 9, 3), (200, 0, 200), np.uint8))
+    command = "render --out set --count 1 --seed 26 --camera camera.json --baseline 0.06"
+    assert main([*command.split(), "--photos", "photos"]) == 0
+    assert main(command.split()) == 1
+    assert "not empty" in capsys.readouterr().err
+    frame = render(26, camera, baseline=0.06, photos=[photo])
+    sky = np.median(frame.image[frame.depth == 60], axis=0)
+    assert sky[1] < sky[0] / 2
+
+    depth, fruit = DepthData("set"), InstanceData("set")
+    depth.setup()
+    fruit.setup()
+    image, meters = depth.test[0].load()
+    assert np.array_equal(image, frame.image)
+    np.testing.assert_allclose(meters, frame.depth, atol=6e-4)
+    np.testing.assert_allclose(read_pfm(Path("set/disparity/000026.pfm")), frame.disparity)
+    masks = [apple.mask.window(0, 0, 160, 120) for apple in fruit.test[0].annotations]
+    assert np.array_equal(np.tensordot(np.arange(len(masks)) + 1, masks, 1), frame.ids)
+    assert np.array_equal(Image.open("set/ids/000026.png"), frame.ids)
+    assert np.asarray(Image.open("set/edges/000026.png"))[:, 1:][np.diff(frame.ids) != 0].all()
+    for entry in json.loads(Path("set/apples.json").read_text())["annotations"]:
+        x, y, z = entry["calyx_m"]
+        expected = (camera.fx * x / z + camera.cx + 0.5, camera.fy * y / z + camera.cy + 0.5)
+        assert entry["keypoints"][3:5] == pytest.approx(expected, abs=0.02)
