@@ -19,9 +19,9 @@ from orchardvision.io.images import RGB, to_tensor
 from orchardvision.nets.mask_rcnn import Detections
 
 TILE = 1088
-LARGEST_FRUIT = 160
+LARGEST_FRUIT = 128
 """Pixels. Wider fruit is left to a smaller scale. Tiles overlap by this, so one holds it whole."""
-SCALE_STEP = 3
+SCALE_STEP = 2.5
 SMALLEST_REDUCED_FRUIT = 32
 """Pixels. Narrower fruit in a reduced photo is left to the scale before."""
 SEAM_SLACK = 16
@@ -62,7 +62,7 @@ def _search_scales(image: RGB, detect: Detector, scale: float) -> Iterator[Detec
         for found in _search_tiles(level, detect):
             sides = (found.boxes[:, 2:] - found.boxes[:, :2]).amax(dim=1)
             fits = (sides >= smallest) & ((sides <= LARGEST_FRUIT) | last)
-            yield _select(found._replace(boxes=found.boxes * to_photo), fits)
+            yield found._replace(boxes=found.boxes * to_photo).select(fits)
         if last:
             return
         scale, smallest = scale / SCALE_STEP, SMALLEST_REDUCED_FRUIT
@@ -80,7 +80,7 @@ def _search_tiles(image: RGB, detect: Detector) -> Iterator[Detections]:
         edges, inward = torch.tensor([x0, y0, x1, y1]), torch.tensor([1, 1, -1, -1])
         centres = ((boxes[:, :2] + boxes[:, 2:]) / 2).repeat(1, 2)
         foreign = ((centres - edges) * inward < inset) | ((boxes - edges) * inward < 1)
-        yield _select(found._replace(boxes=boxes), ~(foreign & seams).any(dim=1))
+        yield found._replace(boxes=boxes).select(~(foreign & seams).any(dim=1))
 
 
 def tile_spans(length: int) -> list[tuple[int, int]]:
@@ -92,10 +92,6 @@ def tile_spans(length: int) -> list[tuple[int, int]]:
     size = math.ceil((length - overlap) / count) + overlap
     starts = np.linspace(0, length - size, count).round().astype(int).tolist()
     return [(start, start + size) for start in starts]
-
-
-def _select(found: Detections, keep: Tensor) -> Detections:
-    return Detections(*(field[keep] for field in found))
 
 
 def paste_mask(logits: Tensor, box: Tensor) -> MaskCrop:

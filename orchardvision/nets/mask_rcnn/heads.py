@@ -67,3 +67,12 @@ class MaskHead(nn.Module):
         """(R, 28, 28) logits over all images."""
         pooled = self.pool(features.maps, regions, features.sizes)
         return self.layers(pooled.contiguous(memory_format=torch.channels_last))[:, 0].float()
+
+    def certainty(self, logits: Tensor) -> Tensor:
+        """(R,) the mean probability inside each mask, from 0.5 to 1.
+
+        It is 1 for a head that never saw a mask, whose doubt says nothing about the fruit.
+        """
+        inside = logits > 0
+        mean = ((logits.sigmoid() * inside).sum((1, 2)) + 0.5) / (inside.sum((1, 2)) + 1)
+        return torch.where(self.get_buffer("layers.0.1.num_batches_tracked") > 0, mean, 1.0)

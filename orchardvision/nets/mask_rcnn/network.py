@@ -29,6 +29,10 @@ class Detections(NamedTuple):
     labels: Tensor
     mask_logits: Tensor
 
+    def select(self, keep: Tensor) -> "Detections":
+        """The rows that a bool mask or an index picks."""
+        return Detections(*(field[keep] for field in self))
+
 
 class MaskRCNN(nn.Module):
     """Finds and outlines objects in (B, 3, H, W) RGB images in [0, 1], at their own scale."""
@@ -48,7 +52,7 @@ class MaskRCNN(nn.Module):
         size = (images.shape[-2], images.shape[-1])
         maps = self.pyramid(self.input(images))
         features, candidates = RegionFeatures(maps), self.proposals(maps)
-        # A score is the geometric mean of two, so a weaker proposal cannot reach min_score.
+        # A score is at most the root of its proposal's, so a weaker one cannot reach min_score.
         floor = max(MIN_PROPOSAL_SCORE, min_score**2)
         proposals = [
             self.proposals.select(boxes, logits, size, floor, self.config.proposals)
@@ -70,7 +74,12 @@ class MaskRCNN(nn.Module):
             found.append((boxes[keep], scores[keep], labels[keep]))
         regions = [boxes for boxes, _, _ in found]
         masks = self.mask_head(features, regions).split([len(boxes) for boxes in regions])
-        return [Detections(*fields, mask) for fields, mask in zip(found, masks, strict=True)]
+        detections = []
+        for (boxes, scores, labels), logits in zip(found, masks, strict=True):
+            scores, order = (scores * self.mask_head.certainty(logits)).sort(descending=True)
+            ranked = Detections(boxes[order], scores, labels[order], logits[order])
+            detections.append(ranked.select(scores >= min_score))
+        return detections
 
     def losses(self, images: Tensor, targets: list[Target]) -> dict[str, Tensor]:
         """The training losses by name. A batch without masks never runs the mask head."""
