@@ -19,9 +19,9 @@ from orchardvision.io.images import RGB, to_tensor
 from orchardvision.nets.mask_rcnn import Detections
 
 TILE = 1088
-LARGEST_FRUIT = 128
+LARGEST_FRUIT = 96
 """Pixels. Wider fruit is left to a smaller scale. Tiles overlap by this, so one holds it whole."""
-SCALE_STEP = 2.5
+SCALE_STEP = 2
 SMALLEST_REDUCED_FRUIT = 32
 """Pixels. Narrower fruit in a reduced photo is left to the scale before."""
 SEAM_SLACK = 16
