@@ -26,13 +26,17 @@ SMALLEST_REDUCED_FRUIT = 32
 """Pixels. Narrower fruit in a reduced photo is left to the scale before."""
 SEAM_SLACK = 16
 SAME_FRUIT_SHARE = 0.7
+REPEAT_PENALTY = 0.3
+"""The factor on the score of a likely repeat. Some are not, so a low `min_score` keeps them."""
+MASK_THRESHOLD = 0.4
+"""The probability from which a pixel is fruit. At 0.5, masks lose thin and shaded parts."""
 
 Detector = Callable[[Tensor], Detections]
 """From one (3, H, W) image in [0, 1] to its detections, on the CPU."""
 
 
 def search_photo(
-    image: RGB, detect: Detector, scale: float, nms_iou: float
+    image: RGB, detect: Detector, scale: float, nms_iou: float, min_score: float
 ) -> tuple[Tensor, Tensor, Tensor, tuple[MaskCrop, ...]]:
     """(N, 4) boxes, (N,) scores, (N,) labels and N masks, best first, in the photo's pixels."""
     if not 0 < scale <= 8:
@@ -45,9 +49,9 @@ def search_photo(
     masks = [
         paste_mask(logits, box) for logits, box in zip(found.mask_logits[order], boxes, strict=True)
     ]
-    kept = _distinct(boxes, masks)
-    order = order[kept]
-    return boxes[kept], found.scores[order], found.labels[order], tuple(masks[i] for i in kept)
+    scores = found.scores[order] * torch.where(_is_distinct(boxes, masks), 1, REPEAT_PENALTY)
+    kept = scores.argsort(descending=True)[: int((scores >= min_score).sum())]
+    return boxes[kept], scores[kept], found.labels[order[kept]], tuple(masks[i] for i in kept)
 
 
 def _search_scales(image: RGB, detect: Detector, scale: float) -> Iterator[Detections]:
@@ -95,7 +99,7 @@ def tile_spans(length: int) -> list[tuple[int, int]]:
 
 
 def paste_mask(logits: Tensor, box: Tensor) -> MaskCrop:
-    """The pixels of an xyxy box where the square map of logits stretched over it is positive."""
+    """The mask that a square map of logits gives when stretched over an xyxy box."""
     x0, y0, x1, y1 = box.tolist()
     left, top = round(x0), round(y0)
     size = max(round(x1) - left, 1), max(round(y1) - top, 1)
@@ -108,11 +112,11 @@ def paste_mask(logits: Tensor, box: Tensor) -> MaskCrop:
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pasted = cv2.warpAffine(logits.numpy(), to_logits, size, None, flags, cv2.BORDER_REPLICATE)
-    return MaskCrop.from_array(pasted > 0, left, top)
+    return MaskCrop.from_array(pasted > math.log(MASK_THRESHOLD / (1 - MASK_THRESHOLD)), left, top)
 
 
-def _distinct(boxes: Tensor, masks: list[MaskCrop]) -> list[int]:
-    """Drops each mask that mostly lies in a better one, or mostly covers it.
+def _is_distinct(boxes: Tensor, masks: list[MaskCrop]) -> Tensor:
+    """(N,) False for each mask that mostly lies in a better one, or mostly covers it.
 
     Box overlap misses a part of a fruit that was reported beside the whole.
     """
@@ -124,4 +128,4 @@ def _distinct(boxes: Tensor, masks: list[MaskCrop]) -> list[int]:
             mask.overlap(masks[other]) > SAME_FRUIT_SHARE * min(areas[index], areas[other])
             for other in np.flatnonzero(kept & touching)
         )
-    return [int(index) for index in np.flatnonzero(kept)]
+    return torch.from_numpy(kept)

@@ -19,11 +19,11 @@ def detect_red(tile):
         if 10 <= max(width, height) <= 200:
             boxes.append([x, y, x + width, y + height])
             inside = (ids[y : y + height, x : x + width] == number).astype(np.float32)
-            masks.append(cv2.resize(inside, (28, 28)) - 0.5)
+            masks.append(cv2.resize(inside, (28, 28)) * 20 - 10)
     count = len(boxes)
     return Detections(
         torch.tensor(np.reshape(boxes, (-1, 4))).float(),
-        torch.rand(count),
+        0.5 + torch.rand(count) / 2,
         torch.zeros(count).long(),
         torch.tensor(np.reshape(masks, (-1, 28, 28))).float(),
     )
@@ -33,7 +33,7 @@ def check_finds_each_once(size, circles, scale=1.0):
     image = np.zeros((*size, 3), np.uint8)
     for x, y, radius in circles:
         cv2.circle(image, (x, y), radius, (255, 0, 0), -1)
-    boxes, _, _, masks = search_photo(image, detect_red, scale, nms_iou=0.5)
+    boxes, _, _, masks = search_photo(image, detect_red, scale, nms_iou=0.5, min_score=0.5)
     assert len(boxes) == len(circles)
     truth = torch.tensor([[x - r, y - r, x + r + 1, y + r + 1] for x, y, r in circles])
     overlap, index = box_iou(truth, boxes).max(dim=1)
@@ -71,6 +71,19 @@ def test_spans_cover_and_overlap(length):
 
 
 def test_mask_lands_where_its_box_says():
-    logits = torch.full((28, 28), -1.0)
-    logits[:7, 14:] = 1
+    logits = torch.full((28, 28), -10.0)
+    logits[:7, 14:] = 10
     assert paste_mask(logits, torch.tensor([10.0, 20, 66, 132])).box == (38, 20, 66, 48)
+
+
+def test_a_part_found_beside_its_whole_is_marked_down():
+    def detect(tile):
+        boxes = torch.tensor([[10.0, 10, 70, 70], [20, 20, 40, 40], [72, 10, 90, 30]])
+        scores = torch.tensor([0.9, 0.8, 0.6])
+        return Detections(boxes, scores, torch.arange(3), torch.ones(3, 28, 28))
+
+    image = np.zeros((90, 90, 3), np.uint8)
+    assert search_photo(image, detect, 1, 0.5, min_score=0.5)[2].tolist() == [0, 2]
+    _, scores, labels, masks = search_photo(image, detect, 1, 0.5, min_score=0.05)
+    assert scores.tolist() == pytest.approx([0.9, 0.6, 0.24])
+    assert (labels.tolist(), [mask.area for mask in masks]) == ([0, 2, 1], [3600, 360, 400])

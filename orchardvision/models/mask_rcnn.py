@@ -96,7 +96,7 @@ class AppleMaskRCNN(OrchardModel):
 
         with self.predicting():
             boxes, scores, labels, crops = search_photo(
-                pixels, detect, scale, self.net.config.nms_iou
+                pixels, detect, scale, self.net.config.nms_iou, min_score
             )
         return Instances(boxes, scores, labels, crops, self.classes, pixels)
 
