@@ -28,8 +28,6 @@ SEAM_SLACK = 16
 SAME_FRUIT_SHARE = 0.7
 REPEAT_PENALTY = 0.3
 """The factor on the score of a likely repeat. Some are not, so a low `min_score` keeps them."""
-MASK_THRESHOLD = 0.4
-"""The probability from which a pixel is fruit. At 0.5, masks lose thin and shaded parts."""
 
 Detector = Callable[[Tensor], Detections]
 """From one (3, H, W) image in [0, 1] to its detections, on the CPU."""
@@ -112,7 +110,7 @@ def paste_mask(logits: Tensor, box: Tensor) -> MaskCrop:
     )
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pasted = cv2.warpAffine(logits.numpy(), to_logits, size, None, flags, cv2.BORDER_REPLICATE)
-    return MaskCrop.from_array(pasted > math.log(MASK_THRESHOLD / (1 - MASK_THRESHOLD)), left, top)
+    return MaskCrop.from_array(pasted > 0, left, top)
 
 
 def _is_distinct(boxes: Tensor, masks: list[MaskCrop]) -> Tensor:

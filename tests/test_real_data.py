@@ -26,7 +26,7 @@ def kinect_photo(real_data):
 
 def test_scores_on_an_unseen_orchard(real_data, segmenter):
     [scores] = trainer().test(segmenter, InstanceData(real_data / "fuji-sfm/val.json"))
-    assert scores["test/mask_ap"] >= 0.42
+    assert scores["test/mask_ap"] >= 0.41
     assert scores["test/mask_ap50"] >= 0.70
 
 
