@@ -19,7 +19,7 @@ from orchardvision.metrics import RMSE, AbsRel, DeltaAccuracy
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
-    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--steps", type=int, default=60)
     parser.add_argument("--out", default=tempfile.mkdtemp(), help="where to save the weights")
     args = parser.parse_args()
     L.seed_everything(0)
