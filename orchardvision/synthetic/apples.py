@@ -46,7 +46,7 @@ class Apples(Rows):
         """The bottom of the calyx basin."""
         return self.centres + self.axes * (1 - BASIN_DEPTH) * self.heights[:, None] / 2
 
-    def skins(self, style: Style, numbers: Floats, rings: int) -> Surfaces:
+    def skins(self, style: Style, numbers: np.ndarray, rings: int) -> Surfaces:
         """The fruit, as grids of `rings` from stem to calyx."""
         polar = np.linspace(1e-3, np.pi - 1e-3, rings)[:, None]
         turn = np.linspace(0, 2 * np.pi, rings + 1)

@@ -32,7 +32,7 @@ class Light:
             _direction(np.array(heading), np.array(elevation)),
             strength * np.array([1.05, 1 - 0.3 * warmth, 0.9 - warmth], np.float32),
             _direction(rng.uniform(0, 7) + 2.4 * index, np.arcsin((index + 0.5) / SKY_SAMPLES)),
-            np.float32(cloud + (1 - cloud) * np.array([0.78, 0.95, 1.3])),
+            cloud + (1 - cloud) * np.array([0.78, 0.95, 1.3], np.float32),
             cloud,
         )
 
@@ -48,6 +48,5 @@ class Light:
 
 def _direction(heading: Floats, elevation: Floats) -> Floats:
     level = np.cos(elevation)
-    return np.float32(
-        np.stack([level * np.sin(heading), level * np.cos(heading), np.sin(elevation)], -1)
-    )
+    parts = level * np.sin(heading), level * np.cos(heading), np.sin(elevation)
+    return np.stack(parts, axis=-1).astype(np.float32)

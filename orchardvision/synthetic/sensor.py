@@ -26,7 +26,9 @@ class Sensor:
         dim = rng.random() < 0.12
         level = rng.uniform(0.03, 0.08) if dim else rng.uniform(0.11, 0.34)
         return cls(
-            gains=np.float32(level / metered.mean() * np.exp(rng.normal(0, (0.04, 0.01, 0.06)))),
+            gains=(level / metered.mean() * np.exp(rng.normal(0, (0.04, 0.01, 0.06)))).astype(
+                np.float32
+            ),
             blur_px=rng.uniform(0.4, 0.7) if rng.random() < 0.85 else rng.uniform(0.7, 1.4),
             noise=rng.uniform(0.003, 0.012) * (2 if dim else 1),
             contrast=rng.uniform(0, 0.5),

@@ -67,10 +67,14 @@ class Mesh:
                 (
                     points.reshape(-1, 3),
                     normals.reshape(-1, 3),
-                    np.broadcast_to(np.float32(batch.colours), (*shape, 3)).reshape(-1, 3),
-                    np.broadcast_to(np.float32(batch.uv), (*shape, 2)).reshape(-1, 2),
+                    np.broadcast_to(np.asarray(batch.colours, np.float32), (*shape, 3)).reshape(
+                        -1, 3
+                    ),
+                    np.broadcast_to(np.asarray(batch.uv, np.float32), (*shape, 2)).reshape(-1, 2),
                     np.full(index.size, batch.material, np.int8),
-                    np.broadcast_to(np.reshape(np.int32(batch.apples), (-1, 1, 1)), shape).ravel(),
+                    np.broadcast_to(
+                        np.asarray(batch.apples, np.int32).reshape(-1, 1, 1), shape
+                    ).ravel(),
                     np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3),
                 )
             )

@@ -17,6 +17,7 @@ _LIFT_M = 1.5e-3  # keeps a ray from hitting the surface that it leaves
 _GLOSS = np.array([0.09, 0.01, 0.16, 0.16, 0, 0.02], np.float32)
 _SHININESS = np.array([22, 6, 45, 45, 1, 8], np.float32)
 _THROUGH_LEAF = np.array([0.75, 0.8, 0.2], np.float32)
+_BOUNCED_COLOUR = np.array([1, 1, 0.75], np.float32)
 _LEAF_UNDERSIDE = np.array([0.045, 0.05, 0.035], np.float32)
 
 
@@ -98,7 +99,7 @@ class Tracer:
         # Light that has bounced off leaves and soil keeps deep shade from going black.
         bounced = (0.06 + 0.015 * light.sun_colour[1]) * (1 + 2 * sky_near + sky_far)
         bounced *= 0.7 + 0.4 * normals[:, 2] + 0.5 * np.abs(facing)
-        direct = sky_near[:, None] * light.sky_colour + bounced[:, None] * np.float32([1, 1, 0.75])
+        direct = sky_near[:, None] * light.sky_colour + bounced[:, None] * _BOUNCED_COLOUR
         behind = sky_far[:, None] * light.sky_colour
         gloss = _GLOSS[materials] * np.where(is_leaf & ~front, np.float32(0.25), np.float32(1))
         sheen = gloss * sky_near * (0.35 + 3 * (1 - np.abs(facing)) ** 3)

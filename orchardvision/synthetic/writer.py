@@ -54,7 +54,11 @@ def write_frames(folder: PathLike, frames: Iterable[tuple[str, Frame]]) -> int:
 
 
 def _write_maps(root: Path, name: str, frame: Frame) -> None:
-    pictures = {"rgb": frame.image, "ids": frame.ids.astype(np.uint16), "edges": frame.edges}
+    pictures: dict[str, np.ndarray] = {
+        "rgb": frame.image,
+        "ids": frame.ids.astype(np.uint16),
+        "edges": frame.edges,
+    }
     write_depth(root / "depth" / f"{name}.png", frame.depth.astype(np.float32))
     if frame.right is not None:
         pictures["right"] = frame.right
