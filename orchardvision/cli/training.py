@@ -91,7 +91,7 @@ class _Command(LightningCLI):
         )
 
     def instantiate_classes(self) -> None:
-        self.config_init = self.parser.instantiate_classes(self.config)
+        self.config_init = self.parser.instantiate(self.config)
         self.datamodule = self.config_init.data
         arguments, defaults = self.config.model.as_dict(), self.parser.get_defaults().model
         self.model = self.build_model({k: v for k, v in arguments.items() if v != defaults[k]})
@@ -186,7 +186,7 @@ def fit(task: str, options: list[str]) -> None:
     settings = cli.config.clone()
     settings.resume, settings.out = False, None
     with_folder(cli.last.with_name("config.yaml")).write_text(
-        cli.parser.dump(settings, skip_none=False), encoding="utf-8"
+        cli.parser.dump(settings, skip_unset=False), encoding="utf-8"
     )
     checkpoint = cli.last if cli.last.exists() else None
     trainer.fit(cli.model, datamodule=data, ckpt_path=checkpoint, weights_only=True)

@@ -83,7 +83,7 @@ class AppleMaskRCNN(OrchardModel):
             image: A path, PIL image, RGB array or tensor.
             min_score: The lowest score to keep. Scores fall with doubt about either the fruit
                 or its extent.
-            scale: The largest scale to search at. Fruit should be about 15 px wide or more at
+            scale: The largest scale to search at. Fruit should be about 24 px wide or more at
                 that scale: use 2 for tinier fruit, or 0.5 for speed when all are large.
         """
         if not 0 <= min_score <= 1:
