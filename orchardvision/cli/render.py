@@ -7,7 +7,6 @@ from typing import Any
 from tqdm import tqdm
 
 from orchardvision.cli.output import unused_folder
-from orchardvision.geometry.camera import Camera
 from orchardvision.io.files import IMAGE_SUFFIXES, existing, find_files
 
 
@@ -26,6 +25,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _render(args: argparse.Namespace) -> int:
+    from orchardvision.geometry.camera import Camera
     from orchardvision.synthetic import DEFAULT_CAMERA, render, write_frames
 
     if args.count < 1:

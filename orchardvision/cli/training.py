@@ -135,14 +135,12 @@ class _Fit(_Command):
         if self.config.resume and not self.config.out:
             raise ValueError("--resume needs the --out folder of the run")
         self.out = Path(self.config.out or unused_folder(f"fit-{self.task}")).expanduser()
-        self.last, stored = (
-            self.out / "checkpoints" / "last.ckpt",
-            self.out / "checkpoints" / "config.yaml",
-        )
+        self.last = self.out / "checkpoints" / "last.ckpt"
+        self.settings_file = self.last.with_name("config.yaml")
         if self.config.resume:
-            if not stored.exists():
+            if not self.settings_file.exists():
                 raise FileNotFoundError(f"{self.out}: holds no run to resume")
-            super().parse_arguments(parser, [f"--config={stored}", *args])
+            super().parse_arguments(parser, [f"--config={self.settings_file}", *args])
         elif self.last.exists() or (self.out / "model").exists():
             raise FileExistsError(f"{self.out}: holds a run; pass --resume, or another --out")
 
@@ -185,7 +183,7 @@ def fit(task: str, options: list[str]) -> None:
     trainer = cli.build_trainer(callbacks, CSVLogger(out, name="logs"))
     settings = cli.config.clone()
     settings.resume, settings.out = False, None
-    with_folder(cli.last.with_name("config.yaml")).write_text(
+    with_folder(cli.settings_file).write_text(
         cli.parser.dump(settings, skip_unset=False), encoding="utf-8"
     )
     checkpoint = cli.last if cli.last.exists() else None
