@@ -5,7 +5,17 @@ import pytest
 import torch
 from scipy.ndimage import binary_erosion, sobel
 
-from orchardvision.losses import DepthLoss, mask_loss, quality_focal_loss
+from orchardvision.losses import (
+    CharbonnierLoss,
+    DepthLoss,
+    RelativeLoss,
+    ScaleInvariantLoss,
+    WaveletLoss,
+    mask_loss,
+    quality_focal_loss,
+)
+
+DEPTH_LOSSES = [CharbonnierLoss, DepthLoss, RelativeLoss, ScaleInvariantLoss, WaveletLoss]
 
 
 def test_depth_terms_match_the_published_formula():
@@ -26,23 +36,45 @@ def test_depth_terms_match_the_published_formula():
     assert {name: term.item() for name, term in terms.items()} == pytest.approx(expected, rel=1e-5)
 
 
+def test_pixel_losses_on_paper():
+    prediction = torch.tensor([[[2.0, 1.0]], [[3.0, 9.0]]])
+    truth = torch.tensor([[[1.0, 2.0]], [[3.0, math.nan]]])
+    assert CharbonnierLoss()(prediction, truth) == pytest.approx((1 + 1 + 0.001) / 3)
+    assert RelativeLoss(1)(prediction, truth) == pytest.approx((0.75 + 0.001) / 2, rel=1e-5)
+    assert RelativeLoss(0)(prediction, truth) == pytest.approx((math.log(2) + 0.001) / 2, rel=1e-5)
+    doubled = ScaleInvariantLoss()(2 * prediction, prediction)
+    assert doubled == pytest.approx(10 * math.sqrt(0.15) * math.log(2), abs=0.011)
+
+
+def test_wavelet_loss_on_paper():
+    # Errors of 1 and 0.1 in log depth: above the knee at 0.2, and below it.
+    berhu = WaveletLoss().terms(torch.tensor([[[1, 0.1]]]).exp(), torch.ones(1, 1, 2))["depth"]
+    assert berhu == pytest.approx(((1 + 0.04) / 0.4 + 0.1) / 2)
+    # A ramp of 0.01 a pixel slopes in the mean band alone: 0.02 a block, times Sobel's 8.
+    ramp = 1 + 0.01 * torch.arange(12.0).repeat(1, 12, 1)
+    slope = WaveletLoss().terms(ramp, torch.ones_like(ramp))["gradient"]
+    assert slope == pytest.approx(math.log1p(0.16 / 0.5) / 4, rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", DEPTH_LOSSES)
 @pytest.mark.parametrize("hole", [math.nan, math.inf, 0.0])
-def test_holes_neither_cost_nor_teach(hole):
+def test_holes_neither_cost_nor_teach(loss, hole):
     truth = torch.rand(2, 1, 10, 10) + 1
     prediction = truth.clone()
     truth[..., 4:6, 4:6], prediction[..., 4:6, 4:6] = hole, 50
-    assert DepthLoss()(prediction, truth) == pytest.approx(0, abs=1e-6)
+    assert loss()(prediction, truth) < 0.0011  # Charbonnier's floor is 0.001
     prediction = (prediction + 0.3).requires_grad_()
-    DepthLoss()(prediction, truth).backward()
+    loss()(prediction, truth).backward()
     assert prediction.grad.isfinite().all()
     assert (prediction.grad[..., 4:6, 4:6] == 0).all()
 
 
-def test_no_known_depth_gives_a_zero_that_can_be_backpropagated():
+@pytest.mark.parametrize("loss", DEPTH_LOSSES)
+def test_no_known_depth_gives_a_zero_that_can_be_backpropagated(loss):
     prediction = torch.ones(1, 1, 8, 8, requires_grad=True)
-    loss = DepthLoss()(prediction, torch.zeros(1, 1, 8, 8))
-    loss.backward()
-    assert loss == 0
+    value = loss()(prediction, torch.zeros(1, 1, 8, 8))
+    value.backward()
+    assert value.item() == pytest.approx(0, abs=1e-8)
     assert (prediction.grad == 0).all()
 
 

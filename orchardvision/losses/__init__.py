@@ -1,6 +1,15 @@
 """Losses, as plain torch. Each works without the models."""
 
-from orchardvision.losses.depth import DepthLoss
+from orchardvision.losses.depth import DepthLoss, WaveletLoss
 from orchardvision.losses.detection import mask_loss, quality_focal_loss
+from orchardvision.losses.pixelwise import CharbonnierLoss, RelativeLoss, ScaleInvariantLoss
 
-__all__ = ["DepthLoss", "mask_loss", "quality_focal_loss"]
+__all__ = [
+    "CharbonnierLoss",
+    "DepthLoss",
+    "RelativeLoss",
+    "ScaleInvariantLoss",
+    "WaveletLoss",
+    "mask_loss",
+    "quality_focal_loss",
+]

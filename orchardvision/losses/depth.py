@@ -1,46 +1,59 @@
-"""The depth, gradient and surface normal loss of Hu et al. (2019), for depth with holes."""
+"""Losses on depth and its slopes."""
 
 import torch
 from kornia.filters import spatial_gradient
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
+
+from orchardvision.losses.masking import MaskedLoss, masked_mean, surrounded
 
 ALPHA_M = 0.5
 
 
-class DepthLoss(nn.Module):
-    """Compares (B, 1, H, W) or (B, H, W) metres. A target of NaN, infinity or 0 is a hole.
+class DepthLoss(MaskedLoss):
+    """The `depth`, `gradient` and `normal` terms of Hu et al. (2019).
 
     Errors pass through ln(1 + |e| / 0.5). That has the gradient of the original ln(|e| + 0.5), but
     a perfect prediction scores 0 in place of -2.08. Slopes count only where all nine pixels under
     the Sobel kernel are known, so neither a hole nor the border looks like a step.
     """
 
-    def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
-        """The sum of the three terms."""
-        return torch.stack(list(self.terms(prediction, target).values())).sum()
+    def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
+        depth = masked_mean(_log_error(prediction - target), known)
+        return {"depth": depth, **_slope_terms(prediction, target, known)}
 
-    def terms(self, prediction: Tensor, target: Tensor) -> dict[str, Tensor]:
-        """The `depth`, `gradient` and `normal` terms; each is 0 if nothing is known."""
-        if prediction.shape != target.shape:
-            raise ValueError(f"shapes differ: {list(prediction.shape)} and {list(target.shape)}")
-        with torch.autocast(prediction.device.type, enabled=False):
-            prediction, target = (
-                d.float().reshape(-1, 1, *d.shape[-2:]) for d in (prediction, target)
-            )
-            known = target.isfinite() & (target > 0)
-            target = torch.where(known, target, 0)  # before filtering, as NaN times 0 is NaN
-            holes = F.pad((~known).float(), (1, 1, 1, 1), value=1.0)
-            sloped = F.max_pool2d(holes, 3, stride=1) == 0
-            slope, true_slope = (
-                spatial_gradient(d, normalized=False) for d in (prediction, target)
-            )
-            cosine = F.cosine_similarity(_normals(slope), _normals(true_slope), dim=2)
-            return {
-                "depth": _mean(_log_error(prediction - target), known),
-                "gradient": _mean(_log_error(slope - true_slope).sum(dim=2), sloped),
-                "normal": _mean(1 - cosine, sloped),
-            }
+
+class WaveletLoss(MaskedLoss):
+    """For the JADN-style network: BerHu on log depth, and Hu's slope terms on Haar sub-bands."""
+
+    def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
+        error = torch.where(known, prediction / target, 1).log().abs()
+        knee = (0.2 * error.detach().max()).clamp(min=1e-6)
+        berhu = torch.where(error <= knee, error, (error**2 + knee**2) / (2 * knee))
+        whole = _blocks(known.float()).amin(dim=1, keepdim=True).repeat_interleave(4, dim=0) > 0
+        slopes = _slope_terms(_haar_bands(prediction), _haar_bands(target), whole)
+        return {"depth": masked_mean(berhu, known), **slopes}
+
+
+def _blocks(maps: Tensor) -> Tensor:
+    """(B, 4, H/2, W/2): the pixels of each 2x2 block, with odd sides padded by 0."""
+    return F.pixel_unshuffle(F.pad(maps, (0, maps.shape[-1] % 2, 0, maps.shape[-2] % 2)), 2)
+
+
+def _haar_bands(depth: Tensor) -> Tensor:
+    """(4B, 1, H/2, W/2): each block's mean, and its differences across, down and diagonally."""
+    signs = depth.new_tensor([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]])
+    return F.conv2d(_blocks(depth), signs[..., None, None] / 4).flatten(0, 1)[:, None]
+
+
+def _slope_terms(prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
+    sloped = surrounded(known)
+    slope, true_slope = (spatial_gradient(d, normalized=False) for d in (prediction, target))
+    cosine = F.cosine_similarity(_normals(slope), _normals(true_slope), dim=2)
+    return {
+        "gradient": masked_mean(_log_error(slope - true_slope).sum(dim=2), sloped),
+        "normal": masked_mean(1 - cosine, sloped),
+    }
 
 
 def _log_error(error: Tensor) -> Tensor:
@@ -49,7 +62,3 @@ def _log_error(error: Tensor) -> Tensor:
 
 def _normals(slope: Tensor) -> Tensor:
     return torch.cat([-slope, torch.ones_like(slope[:, :, :1])], dim=2)
-
-
-def _mean(values: Tensor, mask: Tensor) -> Tensor:
-    return values[mask].sum() / mask.sum().clamp(min=1)
