@@ -1,5 +1,6 @@
 """Small layers that several networks share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,12 +25,17 @@ def conv_bn_relu(
     )
 
 
-def timm_encoder(name: str, pretrained: bool, **options: Any) -> Any:
-    """A timm model that returns its feature maps."""
+def timm_name(name: str) -> str:
+    """The name, if timm itself has such a model."""
     # The name may come from a downloaded config, and timm would fetch one like "hf-hub:...".
     if not timm.is_model(name):
         raise ValueError(f"timm has no encoder called {name!r}")
-    return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+    return name
+
+
+def timm_encoder(name: str, pretrained: bool, **options: Any) -> Any:
+    """A timm model that returns its feature maps."""
+    return timm.create_model(timm_name(name), pretrained=pretrained, features_only=True, **options)
 
 
 class ImageInput(nn.Module):
@@ -47,3 +53,26 @@ class ImageInput(nn.Module):
         height, width = images.shape[-2:]
         padded = F.pad((images - self.mean) / self.std, (0, -width % 32, 0, -height % 32))
         return padded.contiguous(memory_format=torch.channels_last)
+
+
+class BoundedDepth(nn.Module):
+    """Turns logits into float32 metres within `depth_range`, evenly on a log scale."""
+
+    def __init__(self, depth_range: tuple[float, float]) -> None:
+        super().__init__()
+        self.log_near, self.log_far = map(math.log, depth_range)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return (self.log_near + logits.float().sigmoid() * (self.log_far - self.log_near)).exp()
+
+
+def logit_head(inputs: int, kernel: int = 3) -> nn.Conv2d:
+    """A convolution to one channel that starts near 0, the middle of a `BoundedDepth`."""
+    head = nn.Conv2d(inputs, 1, kernel, padding=kernel // 2)
+    nn.init.normal_(head.weight, std=1e-3)
+    return head
+
+
+def resize_like(features: Tensor, like: Tensor) -> Tensor:
+    """Bilinear resampling to another map's height and width."""
+    return F.interpolate(features, like.shape[-2:], mode="bilinear")

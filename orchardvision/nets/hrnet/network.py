@@ -1,12 +1,16 @@
 """The depth network: the HRNet encoder and its head."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from orchardvision.nets.blocks import ImageInput, conv_bn_relu
+from orchardvision.nets.blocks import (
+    BoundedDepth,
+    ImageInput,
+    conv_bn_relu,
+    logit_head,
+    resize_like,
+)
 from orchardvision.nets.hrnet.blocks import CBAM, StripeRefinement
 from orchardvision.nets.hrnet.config import HRNetConfig
 from orchardvision.nets.hrnet.encoder import hrnet_encoder
@@ -26,7 +30,7 @@ class HRNetDepth(nn.Module):
         pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.log_near, self.log_far = map(math.log, depth_range)
+        self.to_depth = BoundedDepth(depth_range)
         self.input = ImageInput(config.mean, config.std)
         self.encoder = hrnet_encoder(config, dense, cbam, pretrained)
         stem, *branches = self.encoder.feature_info.channels()
@@ -35,19 +39,16 @@ class HRNetDepth(nn.Module):
         self.reduce = conv_bn_relu(sum(branches), width, 1)
         self.detail = conv_bn_relu(stem, width, 1)
         self.refine = StripeRefinement(width) if stripes else conv_bn_relu(width, width)
-        self.output = nn.Conv2d(width, 1, 5, padding=2)
-        nn.init.normal_(self.output.weight, std=1e-3)  # start near the middle of the range
+        self.output = logit_head(width, 5)
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, images: Tensor) -> Tensor:
+    def logits(self, images: Tensor) -> Tensor:
+        """The head's output, at half the size of the padded images."""
         stem, finest, *coarser = self.encoder(self.input(images))
-        joined = torch.cat([finest, *(_resize(branch, finest) for branch in coarser)], dim=1)
-        features = _resize(self.reduce(self.attention(joined)), stem) + self.detail(stem)
-        logits = self.output(self.refine(features)).float()
-        logits = F.interpolate(logits, scale_factor=2.0, mode="bilinear")
-        share = logits[..., : images.shape[-2], : images.shape[-1]].sigmoid()
-        return (self.log_near + share * (self.log_far - self.log_near)).exp()
+        joined = torch.cat([finest, *(resize_like(branch, finest) for branch in coarser)], dim=1)
+        features = resize_like(self.reduce(self.attention(joined)), stem) + self.detail(stem)
+        return self.output(self.refine(features))
 
-
-def _resize(features: Tensor, like: Tensor) -> Tensor:
-    return F.interpolate(features, like.shape[-2:], mode="bilinear")
+    def forward(self, images: Tensor) -> Tensor:
+        logits = F.interpolate(self.logits(images).float(), scale_factor=2.0, mode="bilinear")
+        return self.to_depth(logits[..., : images.shape[-2], : images.shape[-1]])

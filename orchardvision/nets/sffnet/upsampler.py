@@ -1,0 +1,108 @@
+"""SFFNet itself: guided depth super-resolution by selective feature fusion."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from orchardvision.nets.blocks import conv_bn_relu
+
+FACTOR = 4
+WINDOW = 5
+"""The coarse pixels, each way, among which a depth is compared with its neighbours."""
+FLAT = 0.01
+"""Relief under this share of the distance is not magnified."""
+
+
+def _conv_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2), nn.ReLU(True))
+
+
+def _shallow_features(inputs: int, width: int) -> nn.Sequential:
+    return nn.Sequential(
+        _conv_relu(inputs, width), _conv_relu(width, width), _conv_relu(width, width, 1)
+    )
+
+
+class SelectiveFusion(nn.Module):
+    """Adds photo features and depth features, each weighted by an attention map of its own."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.attention = nn.Sequential(
+            nn.Conv2d(2 * width, width, 1),
+            conv_bn_relu(width, width),
+            conv_bn_relu(width, width // 2),
+            nn.Conv2d(width // 2, 2, 3, padding=1),
+            nn.Sigmoid(),
+        )
+
+    def forward(self, guide: Tensor, depth: Tensor) -> Tensor:
+        weights = self.attention(torch.cat([guide, depth], dim=1))
+        return weights[:, :1] * guide + weights[:, 1:] * depth
+
+
+def local_relief(log_depth: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
+    """Each pixel's offset from its neighbours' mean as a share of their range, and that range.
+
+    Holes have no offset and are no one's neighbour.
+    """
+
+    def highest(values: Tensor) -> Tensor:
+        return F.max_pool2d(torch.where(known, values, -torch.inf), WINDOW, 1, WINDOW // 2)
+
+    sums = F.avg_pool2d(torch.cat([log_depth * known, known], dim=1), WINDOW, 1, WINDOW // 2)
+    mean = sums[:, :1] / sums[:, 1:].clamp(min=1e-6)
+    spread = (highest(log_depth) + highest(-log_depth)).clamp(min=0).detach() + FLAT
+    return known * (log_depth - mean) / spread, spread
+
+
+class SFFNet(nn.Module):
+    """From (B, 3, 4h, 4w) RGB in [0, 1] and (B, 1, h, w) depth to (B, 1, 4h, 4w) depth.
+
+    It sees only local relief, and its correction is in proportion to that, so any unit of depth
+    serves and a flat wall does not take on the pattern of its paint. It starts as bilinear
+    interpolation of log depth. Holes (NaN or 0) do not affect the rest; their own output is
+    finite and means nothing.
+
+    Depth may also be (kB, 1, h, w), for k versions of each image's depth.
+    """
+
+    def __init__(self, width: int = 64, full_size_guide: bool = False) -> None:
+        super().__init__()
+        self.full_size_guide = full_size_guide
+        self.photo, self.depth = _shallow_features(3, width), _shallow_features(2, width)
+        self.downs = nn.ModuleList(_conv_relu(width, width, stride=2) for _ in range(2))
+        self.fusions = nn.ModuleList(SelectiveFusion(width) for _ in range(2))
+        self.ups = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(width, 4 * width, 3, padding=1), nn.PixelShuffle(2))
+            for _ in range(2)
+        )
+        self.output = nn.Conv2d(width, 1, 3, padding=1, bias=False)
+        for layer in (*self.photo.modules(), *self.depth.modules(), *self.downs.modules()):
+            if isinstance(layer, nn.Conv2d):  # with no BatchNorm, the default would fade the signal
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+        nn.init.zeros_(self.output.weight)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, images: Tensor, depth: Tensor) -> Tensor:
+        known = depth.isfinite() & (depth > 0)
+        log_depth = torch.where(known, depth.float(), 1).log()
+        offsets, spread = local_relief(log_depth, known)
+        relief = torch.cat([3 * offsets, spread.tanh()], dim=1).to(images)
+        residual = self._residual(images, relief)
+        maps = torch.cat([log_depth, known, spread], dim=1)
+        total, weight, spread = F.interpolate(maps, scale_factor=FACTOR, mode="bilinear").split(
+            1, 1
+        )
+        return (total / weight.clamp(min=1e-6) + spread * residual.float().tanh()).exp()
+
+    def _residual(self, images: Tensor, relief: Tensor) -> Tensor:
+        guides = [self.photo((4 * images - 2).contiguous(memory_format=torch.channels_last))]
+        for down in self.downs:
+            guides.append(down(guides[-1]))
+        if (versions := len(relief) // len(images)) > 1:
+            guides = [torch.cat([guide] * versions) for guide in guides]
+        features = self.depth(relief.contiguous(memory_format=torch.channels_last))
+        for fuse, up in zip(self.fusions, self.ups, strict=True):
+            features = up(fuse(guides.pop(), features.relu()))
+        return self.output((features + guides.pop() if self.full_size_guide else features).relu())
