@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from orchardvision.geometry.camera import Camera
     from orchardvision.models.depth_hrnet import DepthHRNet
+    from orchardvision.models.depth_sffnet import DepthSFFNet
     from orchardvision.models.mask_rcnn import AppleMaskRCNN
     from orchardvision.results import DepthMap, Instances
 
 __version__ = "0.1.0"
-__all__ = ["AppleMaskRCNN", "Camera", "DepthHRNet", "DepthMap", "Instances"]
+__all__ = ["AppleMaskRCNN", "Camera", "DepthHRNet", "DepthMap", "DepthSFFNet", "Instances"]
 
 # Loaded on first use: importing torch and Lightning takes seconds.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "Camera": "geometry.camera",
     "DepthHRNet": "models.depth_hrnet",
     "DepthMap": "results",
+    "DepthSFFNet": "models.depth_sffnet",
     "Instances": "results",
 }
 

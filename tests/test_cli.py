@@ -13,14 +13,14 @@ import torch
 from PIL import Image
 from pycocotools.coco import COCO
 
-from orchardvision import AppleMaskRCNN, DepthHRNet
+from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet
 from orchardvision.cli import main
 from orchardvision.data import InstanceData
 from tests import scenes
 
 RECIPES = Path(__file__).parent.parent / "examples/recipes"
 TINY_SEGMENTER = "--from-scratch --model.preset tiny --data.crop_size 64 --trainer.accelerator cpu"
-TINY_DEPTH = "--model.preset tiny --data.crop_size [64,64] --trainer.accelerator cpu"
+TINY_DEPTH = "--from-scratch --model.preset tiny --data.crop_size [64,64] --trainer.accelerator cpu"
 
 
 def run(command):
@@ -44,6 +44,15 @@ def test_help_imports_no_torch():
 def test_models_lists_the_bundled_weights(capsys):
     assert run("models") == 0
     assert AppleMaskRCNN.default_weights in capsys.readouterr().out
+
+
+def test_demo_leaves_a_picture_and_a_sample_to_go_on_with(capsys):
+    assert run("demo") == 0
+    assert int(capsys.readouterr().out.split()[0]) >= 10
+    assert Image.open("runs/demo/demo.jpg").width > 2 * Image.open("runs/demo/tree.jpg").width
+    assert run("depth runs/demo/tree.jpg --camera runs/demo/camera.json --out out") == 0
+    ours, truth = (np.array(Image.open(p)) for p in ("out/depth/tree.png", "runs/demo/depth.png"))
+    assert np.median(ours / truth) == pytest.approx(1, abs=0.15)
 
 
 def test_segment_writes_labels_that_read_back(tmp_path):
@@ -99,7 +108,8 @@ def test_segment_a_video():
     [
         ("segment absent.jpg", "absent.jpg: no such file"),
         ("segment tree.png --weights typo", "typo: no such folder"),
-        ("depth tree.png", "no bundled DepthHRNet weights"),
+        ("depth tree.png --weights maskrcnn-slim.apple-bbch", "not DepthHRNet weights"),
+        ("demo --out .", "is not empty"),
         ("fit segment absent", "absent: no such file"),
         ("fit segment . --model.preset paper", "preset cannot be set"),
         ("fit segment . --resume --out absent", "no run to resume"),
@@ -143,6 +153,18 @@ def test_fit_keeps_the_best_and_resumes(tmp_path, capsys):
     np.testing.assert_allclose(Image.open("out/depth/rgb/tree0.png"), meters * 1000, atol=2)
 
 
+@pytest.mark.parametrize(("option", "loss"), [("", "relative"), ("--model.loss paper", "paper")])
+def test_depth_commands_take_sffnet_weights(tmp_path, option, loss):
+    scenes.depth_folder(tmp_path / "data")
+    options = f"--weights {DepthSFFNet.default_weights} --data.crop_size [64,64] {option}"
+    options += " --data.crops_per_photo 4 --trainer.max_epochs 1"
+    assert run(f"fit depth data --out run {options}") == 0
+    assert run("fit depth data --out run --resume --trainer.max_epochs 2") == 0
+    assert DepthSFFNet.from_pretrained("run/model").hparams["loss"] == loss
+    assert run("depth data/rgb --weights run/model --out out") == 0
+    assert np.load("out/meters/tree0.npy").shape == scenes.SIZE
+
+
 def test_fit_one_photo_of_a_new_class_from_the_bundled_weights(tmp_path, capsys):
     scenes.instance_folder(tmp_path / "data", count=1, label="pear")
     options = "--model.classes [pear] --data.crop_size 64 --trainer.max_epochs 1"
@@ -159,6 +181,10 @@ def test_fit_one_photo_of_a_new_class_from_the_bundled_weights(tmp_path, capsys)
     ("command", "optimizer"),
     [
         (f"depth depth --config {{}}/depth_hrnet_paper.yaml {TINY_DEPTH}", {"lr": 0.9e-4}),
+        (
+            f"sffnet depth --config {{}}/depth_sffnet_paper.yaml {TINY_DEPTH}",
+            {"lr": 0.9e-4, "weight_decay": 1e-4},
+        ),
         (
             f"segment masks --config {{}}/mask_rcnn_paper.yaml {TINY_SEGMENTER}",
             {"lr": 1e-4, "momentum": 0.9, "weight_decay": 1e-4},

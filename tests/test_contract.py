@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from orchardvision import AppleMaskRCNN, DepthHRNet
+from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData, InstanceData
 from orchardvision.tiling import paste_mask
 from tests import scenes
@@ -65,6 +65,18 @@ def check_depth_learned(model, batch):
     assert error.nanmean() < 0.06  # the best constant scores about 0.25
 
 
+def depth_case(model):
+    return Case(
+        model=model,
+        data=lambda root: DepthData(scenes.depth_folder(root), crop_size=(64, 64), batch_size=2),
+        predict=lambda model, image: model.predict(image),
+        tensors=depth_tensors,
+        empty=lambda batch: batch | {"depth": batch["depth"] * torch.nan},
+        check_learned=check_depth_learned,
+        steps=60,
+    )
+
+
 CASES = {
     "AppleMaskRCNN": Case(
         model=lambda: AppleMaskRCNN("tiny", lr=4e-3),
@@ -82,15 +94,8 @@ CASES = {
         check_learned=check_masks_learned,
         steps=150,
     ),
-    "DepthHRNet": Case(
-        model=lambda: DepthHRNet("tiny", focal_px=100, lr=4e-3),
-        data=lambda root: DepthData(scenes.depth_folder(root), crop_size=(64, 64), batch_size=2),
-        predict=lambda model, image: model.predict(image),
-        tensors=depth_tensors,
-        empty=lambda batch: batch | {"depth": batch["depth"] * torch.nan},
-        check_learned=check_depth_learned,
-        steps=60,
-    ),
+    "DepthHRNet": depth_case(lambda: DepthHRNet("tiny", focal_px=100, lr=4e-3)),
+    "DepthSFFNet": depth_case(lambda: DepthSFFNet("tiny", focal_px=100, lr=1e-2)),
 }
 
 

@@ -9,6 +9,7 @@ import torch
 from orchardvision import DepthHRNet, DepthMap
 from orchardvision.augment import DepthAugment
 from orchardvision.data import DepthData
+from orchardvision.data.depth import DepthCrops
 from tests import scenes
 from tests.training import trainer
 
@@ -39,6 +40,21 @@ def test_crops_are_at_the_models_focal_length_with_true_depth(tmp_path):
     assert set(depth[depth.isfinite()].tolist()) == {1, 2}
     assert (depth == 1).sum() == 4 * (scenes.depth() == 1).sum()
     assert sample["image"][0][depth[0] == 1].mean() > 0.8
+
+
+def test_a_zoomed_crop_counts_as_that_much_nearer(tmp_path):
+    frames = load(scenes.depth_folder(tmp_path)).test
+    samples = [DepthCrops(frames, 200, (256, 384), zoom=2)[0] for _ in range(8)]
+    assert np.ptp([sample["factor"] for sample in samples]) > 0.5
+    for sample in samples:
+        enlarged = ((sample["depth"] == 1).sum() / (scenes.depth() == 1).sum()).sqrt()
+        assert enlarged == pytest.approx(2 * sample["factor"], rel=0.02)
+
+
+def test_depth_beyond_the_models_range_is_not_scored(tmp_path):
+    model = DepthHRNet("tiny", depth_range=(0.999, 1.001))  # right on the apples, and only there
+    [scores] = trainer().validate(model, DepthData(scenes.depth_folder(tmp_path), val_share=0.5))
+    assert scores["val/abs_rel"] < 0.002
 
 
 def test_splits_and_float_formats(tmp_path):

@@ -8,6 +8,7 @@ from scipy.ndimage import binary_erosion, sobel
 from orchardvision.losses import (
     CharbonnierLoss,
     DepthLoss,
+    LogDepthLoss,
     RelativeLoss,
     ScaleInvariantLoss,
     WaveletLoss,
@@ -15,7 +16,14 @@ from orchardvision.losses import (
     quality_focal_loss,
 )
 
-DEPTH_LOSSES = [CharbonnierLoss, DepthLoss, RelativeLoss, ScaleInvariantLoss, WaveletLoss]
+DEPTH_LOSSES = [
+    CharbonnierLoss,
+    DepthLoss,
+    LogDepthLoss,
+    RelativeLoss,
+    ScaleInvariantLoss,
+    WaveletLoss,
+]
 
 
 def test_depth_terms_match_the_published_formula():
@@ -40,8 +48,14 @@ def test_pixel_losses_on_paper():
     prediction = torch.tensor([[[2.0, 1.0]], [[3.0, 9.0]]])
     truth = torch.tensor([[[1.0, 2.0]], [[3.0, math.nan]]])
     assert CharbonnierLoss()(prediction, truth) == pytest.approx((1 + 1 + 0.001) / 3)
-    assert RelativeLoss(1)(prediction, truth) == pytest.approx((0.75 + 0.001) / 2, rel=1e-5)
-    assert RelativeLoss(0)(prediction, truth) == pytest.approx((math.log(2) + 0.001) / 2, rel=1e-5)
+    assert RelativeLoss(1)(prediction, truth) == pytest.approx(
+        (2**0.5 * 0.75 + 0.001) / (2**0.5 + 1), rel=1e-5
+    )
+    assert RelativeLoss(0)(prediction, truth) == pytest.approx(
+        (2**0.5 * math.log(2) + 0.001) / (2**0.5 + 1), rel=1e-5
+    )
+    halved = math.log(2) + math.log(2) ** 2
+    assert LogDepthLoss()(prediction, 2 * prediction) == pytest.approx(halved, rel=1e-5)
     doubled = ScaleInvariantLoss()(2 * prediction, prediction)
     assert doubled == pytest.approx(10 * math.sqrt(0.15) * math.log(2), abs=0.011)
 

@@ -12,10 +12,7 @@ from orchardvision.nets.hrnet.blocks import CBAM, DenseBlock, StripeRefinement
 from orchardvision.nets.hrnet.encoder import hrnet_encoder
 from orchardvision.nets.mask_rcnn import Target
 from orchardvision.nets.mask_rcnn.pyramid import SPP
-
-
-def millions(module):
-    return sum(parameter.numel() for parameter in module.parameters()) / 1e6
+from tests.training import millions
 
 
 def test_grafted_encoder_starts_as_timms():

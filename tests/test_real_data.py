@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.stats import spearmanr
 from torchvision.ops import box_iou
 
-from orchardvision import AppleMaskRCNN
+from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData, InstanceData
 from orchardvision.io.images import load_image
 from tests.training import trainer
@@ -87,3 +88,14 @@ def test_depth_sets(real_data, name, frames, focal):
     data.setup()
     assert [frame.focal for frame in data.test] == pytest.approx([focal] * frames, abs=0.1)
     assert 1 < np.nanmedian(data.test[0].load()[1]) < 4
+
+
+@pytest.mark.parametrize("family", [DepthHRNet, DepthSFFNet])
+def test_metric_depth_of_a_real_tree(real_data, kinect_photo, family):
+    folder = real_data / "kinect-orchard"
+    meters = family.from_pretrained().predict(kinect_photo, camera=folder / "camera.json").meters
+    truth = np.array(Image.open(folder / "depth/121804.png")) / 1000
+    scored = (truth >= 0.5) & (truth <= 3.86)
+    ours, truth = meters.numpy()[scored], truth[scored]
+    assert np.mean(np.abs(ours - truth) / truth) <= 0.20
+    assert spearmanr(ours, truth)[0] >= 0.4

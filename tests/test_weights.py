@@ -9,6 +9,7 @@ from huggingface_hub import ModelCard
 from safetensors.torch import load_file, save_file
 
 from orchardvision import AppleMaskRCNN, DepthHRNet
+from orchardvision.hub.sources import BUNDLED
 from orchardvision.nets.mask_rcnn import PRESETS
 
 
@@ -70,9 +71,8 @@ def test_missing_tensor_and_truncated_file(folder):
         AppleMaskRCNN.from_pretrained(folder)
 
 
-def test_no_bundled_depth_weights():
-    with pytest.raises(FileNotFoundError, match="no bundled DepthHRNet weights"):
-        DepthHRNet.from_pretrained()
+def test_bundled_weights_fit_the_wheel():
+    assert sum(file.stat().st_size for file in BUNDLED.rglob("*")) < 48e6
 
 
 def test_depth_range_travels_with_the_weights(tmp_path):

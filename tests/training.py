@@ -11,3 +11,7 @@ def trainer(**options):
         "num_sanity_val_steps": 0,
     }
     return L.Trainer(**quiet | options)
+
+
+def millions(module):
+    return sum(parameter.numel() for parameter in module.parameters()) / 1e6

@@ -1,7 +1,7 @@
 # The DepthHRNet paper's training: NYU Depth V2 first, then the orchard with the same settings.
 #
 #   orchardvision fit depth nyu/ --config examples/recipes/depth_hrnet_paper.yaml --out runs/nyu \
-#       --model.preset paper --model.focal_px 519.2 --model.depth_range "[0.1, 10]"
+#       --from-scratch --model.preset paper --model.focal_px 519.2 --model.depth_range "[0.1, 10]"
 #   orchardvision fit depth my-orchard/ --config examples/recipes/depth_hrnet_paper.yaml \
 #       --out runs/orchard --weights runs/nyu/model --data.val_share 0.4
 #

@@ -1,8 +1,13 @@
 """Low-resolution versions of true depth, to supervise a base network and to train an upsampler."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+RELIEF_POWERS = (0.08, 2.0)
+_BLURS = (("bilinear", False), ("bilinear", True), ("bicubic", True))
 
 
 def _known_mean(values: Tensor, stride: int) -> Tensor:
@@ -14,27 +19,33 @@ def _known_mean(values: Tensor, stride: int) -> Tensor:
 
 
 def shrink_depth(depth: Tensor, stride: int) -> Tensor:
-    """The geometric mean of the known depths in each block of a (B, 1, H, W) map, or NaN."""
-    return _known_mean(depth.log(), stride).exp()
+    """The middle pixel of each block of a (B, 1, H, W) map; NaN if that lies past its edge.
 
-
-def sensor_pair(depth: Tensor, stride: int) -> tuple[Tensor, Tensor]:
-    """What a coarse sensor might measure of (B, 1, H, W) depth with NaN holes, and the truth.
-
-    The truth is the depth with its relief flattened by a random amount, since few scenes have
-    steps as deep as an orchard's. A sensor pixel is one point of its block or a mean over it.
+    A mean across an edge would be a distance where nothing is.
     """
-    pairs = []
+    padding = (0, -depth.shape[-1] % stride, 0, -depth.shape[-2] % stride)
+    return F.pad(depth, padding, value=torch.nan)[..., stride // 2 :: stride, stride // 2 :: stride]
+
+
+def vary_relief(depth: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, 1, H, W) depth to random (B, 1, 1, 1) powers, and those. Few scenes are as deep."""
+    powers = depth.new_empty(len(depth), 1, 1, 1).uniform_(*map(math.log, RELIEF_POWERS)).exp()
+    return depth**powers, powers
+
+
+def sense_coarsely(depth: Tensor, stride: int) -> Tensor:
+    """What a coarse sensor might measure of (B, 1, H, W) depth with NaN holes.
+
+    For each map, a pixel is one point of its block, the block's mean, or a blur around it.
+    """
+    maps = []
     for truth in depth.split(1):
-        if torch.rand(()) < 0.6:
-            truth = truth ** (0.05 ** torch.rand(()).item())
         coarse, kind = _known_mean(truth, stride), torch.rand(()).item()
         if kind < 0.25:
             coarse = F.interpolate(truth, coarse.shape[-2:], mode="nearest-exact")
-        elif kind < 0.7:  # the middle of the block, or a blur that reaches past it
-            mode = "bilinear" if kind < 0.4 or kind > 0.6 else "bicubic"
-            blurred = F.interpolate(truth, coarse.shape[-2:], mode=mode, antialias=kind >= 0.4)
+        elif kind < 0.7:
+            mode, antialias = _BLURS[int(torch.randint(len(_BLURS), ()))]
+            blurred = F.interpolate(truth, coarse.shape[-2:], mode=mode, antialias=antialias)
             coarse = torch.where(blurred > coarse / 4, blurred, coarse)  # not holes or ringing
-        pairs.append((coarse, truth))
-    coarse_maps, truths = zip(*pairs, strict=True)
-    return torch.cat(coarse_maps), torch.cat(truths)
+        maps.append(coarse)
+    return torch.cat(maps)

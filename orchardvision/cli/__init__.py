@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from orchardvision import __version__
-from orchardvision.cli import predict, render, weights
+from orchardvision.cli import demo, predict, render, weights
 from orchardvision.cli.output import complain
 
-TASKS = ("segment", "depth")
+TASKS = ("segment", "depth", "sffnet")
 _TRAINING_COMMANDS = {
     "fit": "train or fine-tune a model on your data",
     "evaluate": "score a model on labelled data",
@@ -23,6 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    demo.add_commands(commands)
     predict.add_commands(commands)
     for name, summary in _TRAINING_COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)

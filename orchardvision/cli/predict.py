@@ -79,13 +79,12 @@ def _segment(args: argparse.Namespace) -> int:
 
 def _depth(args: argparse.Namespace) -> int:
     out = _check(args)
-    from orchardvision import DepthHRNet
     from orchardvision.geometry.camera import as_camera
+    from orchardvision.models.depth_families import depth_family
     from orchardvision.reports import DepthReport
 
-    model = DepthHRNet.from_pretrained(args.weights, revision=args.revision).to(
-        _device(args.device)
-    )
+    family = depth_family(args.weights, args.revision)
+    model = family.from_pretrained(args.weights, revision=args.revision).to(_device(args.device))
     return _run(DepthReport(model, out, args.overwrite, as_camera(args.camera)), args)
 
 

@@ -20,12 +20,15 @@ from orchardvision.data.base import OrchardData
 from orchardvision.io.files import with_folder, write_json
 from orchardvision.models.base import OrchardModel
 from orchardvision.models.callbacks import KeepBest, SamplePictures
+from orchardvision.models.depth_families import depth_family
 from orchardvision.models.depth_hrnet import DepthHRNet
+from orchardvision.models.depth_sffnet import DepthSFFNet
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
 
 _TASKS: dict[str, tuple[type[OrchardModel], type[OrchardData[Any]]]] = {
     "segment": (AppleMaskRCNN, InstanceData),
     "depth": (DepthHRNet, DepthData),
+    "sffnet": (DepthSFFNet, DepthData),
 }
 _EPOCHS = 20
 _TRAINER_DEFAULTS = {
@@ -78,6 +81,8 @@ class _Command(LightningCLI):
         parser.add_lightning_class_args(self.data_type, "data")
         # Left to `build_model`: the model mostly comes from weights, not from its constructor.
         parser.add_class_arguments(self.model_type, "model", instantiate=False)
+        if "loss" in self.model_type.adjustable:  # unless it is given, weights keep their own
+            parser.set_defaults({"model.loss": None})
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--out", type=str | None, help="The folder to write to.")
@@ -93,6 +98,8 @@ class _Command(LightningCLI):
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.instantiate(self.config)
         self.datamodule = self.config_init.data
+        if self.task == "depth":
+            self.model_type = depth_family(self.config.weights, self.config.revision)
         arguments, defaults = self.config.model.as_dict(), self.parser.get_defaults().model
         self.model = self.build_model({k: v for k, v in arguments.items() if v != defaults[k]})
         self._add_configure_optimizers_method_to_model(None)
@@ -149,7 +156,7 @@ class _Fit(_Command):
             return self.model_type.load_from_checkpoint(self.last, "cpu", weights_only=True)
         if self.config.from_scratch and self.config.weights:
             raise ValueError("--from-scratch and --weights exclude each other")
-        if self.config.from_scratch or not (self.config.weights or self.model_type.default_weights):
+        if self.config.from_scratch:
             return self.model_type(**changes)
         return super().build_model(changes)
 

@@ -27,11 +27,12 @@ def _push(args: argparse.Namespace) -> int:
 
 
 def _models(args: argparse.Namespace) -> int:
-    from orchardvision.nets import hrnet, mask_rcnn
+    from orchardvision.nets import hrnet, mask_rcnn, sffnet
 
     families = (
         ("AppleMaskRCNN", "segment", mask_rcnn.PRESETS),
         ("DepthHRNet", "depth", hrnet.PRESETS),
+        ("DepthSFFNet", "sffnet", sffnet.PRESETS),
     )
     for model, task, presets in families:
         weights = [
@@ -40,5 +41,5 @@ def _models(args: argparse.Namespace) -> int:
             if read_config(BUNDLED / name).model == model
         ]
         print(f"{model}\n  task:    {task}\n  presets: {', '.join(presets)}")
-        print(f"  weights: {', '.join(weights) or 'none bundled'}")
+        print(f"  weights: {', '.join(weights)}")
     return 0

@@ -34,6 +34,8 @@ class DepthData(OrchardData[DepthFrame]):
         crop_size: The (height, width) of a training crop, at the model's focal length.
         crops_per_photo: Training crops per photo in an epoch. By default 4, or as many as make
             ten steps.
+        zoom: Crops are enlarged or shrunk by up to this factor, and count as that much nearer or
+            farther. It teaches distances that the frames lack.
         augment: Flip, recolour and rotate batches; or a module to use in place of `DepthAugment`.
         num_workers: Loader processes. By default, as many as there are cores to spare.
     """
@@ -49,13 +51,16 @@ class DepthData(OrchardData[DepthFrame]):
         batch_size: int = 4,
         crop_size: tuple[int, int] = (256, 320),
         crops_per_photo: int | None = None,
+        zoom: float = 1.0,
         augment: bool | nn.Module = True,
         num_workers: int | None = None,
     ) -> None:
         module = DepthAugment() if augment is True else augment or None
         super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
+        if not 1 <= zoom <= 4:
+            raise ValueError(f"zoom must be from 1 to 4, not {zoom}")
         self.camera, self.depth_scale = as_camera(camera), depth_scale
-        self.crop_size = crop_size
+        self.crop_size, self.zoom = crop_size, zoom
 
     def read(self, root: Path) -> dict[str, list[DepthFrame]]:
         return read_depth_frames(root, self.camera, self.depth_scale)
@@ -69,7 +74,7 @@ class DepthData(OrchardData[DepthFrame]):
 
     def training_set(self) -> "DepthCrops":
         focal = self.model.hparams["focal_px"] if self.model else DEFAULT_WORKING_FOCAL
-        return DepthCrops(self.train, focal, self.crop_size, self.repeats)
+        return DepthCrops(self.train, focal, self.crop_size, self.repeats, self.zoom)
 
     def scoring_set(self, items: Sequence[DepthFrame]) -> "WholeFrames":
         return WholeFrames(items)
@@ -87,9 +92,15 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
     """
 
     def __init__(
-        self, frames: Sequence[DepthFrame], focal: float, size: tuple[int, int], repeats: int = 1
+        self,
+        frames: Sequence[DepthFrame],
+        focal: float,
+        size: tuple[int, int],
+        repeats: int = 1,
+        zoom: float = 1.0,
     ) -> None:
         self.frames, self.focal, self.size, self.repeats = frames, focal, size, repeats
+        self.zoom = zoom
 
     def __len__(self) -> int:
         return len(self.frames) * self.repeats
@@ -97,8 +108,9 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         frame = self.frames[index // self.repeats]
         image, depth = frame.load()
+        zoom = self.zoom ** (2 * float(torch.rand(())) - 1)
         image, factor = to_working_focal(
-            image, frame.focal or assumed_focal(*depth.shape), self.focal
+            image, frame.focal or assumed_focal(*depth.shape), self.focal * zoom
         )
         # The nearest value, since an average across an edge is a distance where nothing is.
         resized = cv2.resize(depth, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -115,7 +127,7 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
         return {
             "image": crop(to_tensor(image), 0.45),
             "depth": crop(torch.from_numpy(resized)[None], torch.nan),
-            "factor": torch.tensor(factor),
+            "factor": torch.tensor(factor * zoom),
             "calibrated": torch.tensor(frame.focal is not None),
         }
 

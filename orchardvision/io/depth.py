@@ -1,6 +1,8 @@
 """Depth files: 16-bit PNG, TIFF, NPY and PFM."""
 
+import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,9 @@ from PIL import Image, ImageOps
 from orchardvision.io.files import PathLike, existing, reading, with_folder
 from orchardvision.io.images import open_image
 from orchardvision.io.pfm import read_pfm, write_pfm
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".pfm")
 _UINT16_MAX = 65535
@@ -24,27 +29,43 @@ def read_depth(path: PathLike, depth_scale: float | None = None) -> NDArray[np.f
     """
     stored = _read_values(existing(path))
     with reading(path):
-        values = stored[..., 0] if stored.ndim == 3 and stored.shape[2] == 1 else stored
-        if values.ndim != 2 or values.dtype.itemsize == 1:
+        return _to_meters(stored, depth_scale)
+
+
+def load_depth(
+    depth: "PathLike | np.ndarray | Tensor", depth_scale: float | None = None
+) -> NDArray[np.float32]:
+    """The same as `read_depth`, for a file, an array or a tensor."""
+    if isinstance(depth, str | os.PathLike):
+        return read_depth(depth, depth_scale)
+    values = depth if isinstance(depth, np.ndarray) else depth.numpy(force=True)
+    if values.shape[:-2] in ((1,), (1, 1)):  # a batch or a channel of one
+        values = values.reshape(values.shape[-2:])
+    return _to_meters(values, depth_scale)
+
+
+def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.float32]:
+    values = stored[..., 0] if stored.ndim == 3 and stored.shape[2] == 1 else stored
+    if values.ndim != 2 or values.dtype.itemsize == 1:
+        raise ValueError(
+            f"this is a picture ({values.dtype}, shape {stored.shape}), not measured depth; "
+            "save one channel of 16-bit integers or floats"
+        )
+    meters = values.astype(np.float32)
+    if values.dtype.kind != "f":
+        if depth_scale is None:
             raise ValueError(
-                f"this is a picture ({values.dtype}, shape {stored.shape}), not measured depth; "
-                "save one channel of 16-bit integers or floats"
+                "integer depth needs a depth_scale, as an argument or in the camera file: "
+                "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
             )
-        meters = values.astype(np.float32)
-        if values.dtype.kind != "f":
-            if depth_scale is None:
-                raise ValueError(
-                    "integer depth needs a depth_scale, as an argument or in the camera file: "
-                    "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
-                )
-            meters = np.where(values == _UINT16_MAX, np.nan, meters * np.float32(depth_scale))
-        known = np.isfinite(meters) & (meters > 0)
-        if known.any() and (median := np.median(meters[known])) > _FARTHEST_MEDIAN_M:
-            raise ValueError(
-                f"the median depth would be {median:.0f} m; float files must hold metres, and "
-                "depth_scale is metres per integer unit, such as 0.001"
-            )
-        return np.where(known, meters, np.nan).astype(np.float32)
+        meters = np.where(values == _UINT16_MAX, np.nan, meters * np.float32(depth_scale))
+    known = np.isfinite(meters) & (meters > 0)
+    if known.any() and (median := np.median(meters[known])) > _FARTHEST_MEDIAN_M:
+        raise ValueError(
+            f"the median depth would be {median:.0f} m; floats must be metres, and "
+            "depth_scale is metres per integer unit, such as 0.001"
+        )
+    return np.where(known, meters, np.nan).astype(np.float32)
 
 
 def _read_values(path: Path) -> np.ndarray:

@@ -2,11 +2,17 @@
 
 from orchardvision.losses.depth import DepthLoss, WaveletLoss
 from orchardvision.losses.detection import mask_loss, quality_focal_loss
-from orchardvision.losses.pixelwise import CharbonnierLoss, RelativeLoss, ScaleInvariantLoss
+from orchardvision.losses.pixelwise import (
+    CharbonnierLoss,
+    LogDepthLoss,
+    RelativeLoss,
+    ScaleInvariantLoss,
+)
 
 __all__ = [
     "CharbonnierLoss",
     "DepthLoss",
+    "LogDepthLoss",
     "RelativeLoss",
     "ScaleInvariantLoss",
     "WaveletLoss",

@@ -22,7 +22,8 @@ class CharbonnierLoss(MaskedLoss):
 class RelativeLoss(MaskedLoss):
     """Charbonnier on the relative error, so that the sky and far rows do not drown the near tree.
 
-    Each image counts the same, however few of its pixels are known.
+    An image counts by the root of its number of known pixels, so that sparse labels are heard
+    beside dense ones without shaking the weights.
 
     Args:
         near_bias: At 0 the error is ln(p / g). At 1 it is p / g - 1, which settles a doubtful
@@ -38,7 +39,16 @@ class RelativeLoss(MaskedLoss):
         errors = _charbonnier(torch.lerp(ratio.log(), ratio - 1, self.near_bias))
         counts = known.sum(dim=(1, 2, 3))
         each = torch.where(known, errors, 0).sum(dim=(1, 2, 3)) / counts.clamp(min=1)
-        return {"depth": masked_mean(each, counts > 0)}
+        weights = counts.sqrt()
+        return {"depth": (weights * each).sum() / weights.sum().clamp(min=1)}
+
+
+class LogDepthLoss(MaskedLoss):
+    """Charbonnier plus the square of e = ln(p / g). The square hedges where an edge is unsure."""
+
+    def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
+        error = (prediction / target).log()
+        return {"depth": masked_mean(_charbonnier(error) + error.square(), known)}
 
 
 class ScaleInvariantLoss(MaskedLoss):

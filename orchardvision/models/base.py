@@ -44,7 +44,7 @@ class OrchardModel(L.LightningModule):
     `training_step`, `validation_step`, `finish_scores`, `picture` and `predict`.
     """
 
-    default_weights: ClassVar[str | None] = None
+    default_weights: ClassVar[str]
     """The bundled weights that `from_pretrained()` loads."""
     pipeline_tag: ClassVar[str]
     """The task's name on the Hub."""
@@ -54,6 +54,7 @@ class OrchardModel(L.LightningModule):
     """The arguments that may differ from the ones that weights were saved with."""
 
     net: nn.Module
+    optimizer_class: type[torch.optim.AdamW] = torch.optim.AdamW
 
     def __init__(self) -> None:
         super().__init__()
@@ -84,7 +85,8 @@ class OrchardModel(L.LightningModule):
         Args:
             source: A bundled name, a folder or a Hub id. By default, the bundled weights.
             revision: A branch, tag or commit of the Hub repository.
-            **changes: `lr` and, for the segmenter, `classes`. All else travels with the weights.
+            **changes: `lr`; for the segmenter `classes`, and for depth `loss`. All else travels
+                with the weights.
         """
         if fixed := sorted(changes.keys() - set(cls.adjustable)):
             raise ValueError(
@@ -92,11 +94,6 @@ class OrchardModel(L.LightningModule):
                 f"only {' and '.join(cls.adjustable)} can"
             )
         if source is None:
-            if cls.default_weights is None:
-                raise FileNotFoundError(
-                    f"there are no bundled {cls._family()} weights; train some with "
-                    "`orchardvision fit`, then give their folder or Hub id"
-                )
             source = BUNDLED / cls.default_weights
         folder = resolve(source, revision)
         stored, weights = read_config(folder), read_weights(folder)
@@ -203,7 +200,7 @@ class OrchardModel(L.LightningModule):
             {"params": [p for p in parameters if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
             {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        optimizer = torch.optim.AdamW(groups, lr=self.hparams["lr"], foreach=True)
+        optimizer = self.optimizer_class(groups, lr=self.hparams["lr"], foreach=True)
         steps = self.trainer.estimated_stepping_batches
         steps = steps if steps > 0 else math.inf
         warmup = min(WARMUP_STEPS, steps / 10)

@@ -1,7 +1,7 @@
 """What every single-photo depth model shares: focal length, prediction and scoring."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from PIL import Image
 from torch import Tensor
@@ -13,10 +13,13 @@ from orchardvision.geometry.focal import to_working_focal
 from orchardvision.io.exif import exif_focal
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB, ImageLike, load_image, to_tensor
-from orchardvision.losses import DepthLoss
+from orchardvision.losses import RelativeLoss
+from orchardvision.losses.masking import MaskedLoss
 from orchardvision.metrics import RMSE, AbsRel, DeltaAccuracy, DepthBoundaryError, Log10Error
 from orchardvision.models.base import OrchardModel
 from orchardvision.results import DepthMap
+
+LossName = Literal["paper", "relative"]
 
 
 class DepthModel(OrchardModel):
@@ -28,12 +31,17 @@ class DepthModel(OrchardModel):
 
     pipeline_tag = "depth-estimation"
     best_score = ("abs_rel", "min")
+    adjustable = ("lr", "loss")
 
-    def __init__(self, focal_px: float, depth_range: tuple[float, float]) -> None:
+    def __init__(
+        self, focal_px: float, depth_range: tuple[float, float], loss: LossName, papers: MaskedLoss
+    ) -> None:
         super().__init__()
         if not (focal_px > 0 and 0 < depth_range[0] < depth_range[1]):
             raise ValueError("focal_px must be above 0, and depth_range (near, far) above 0 metres")
-        self.loss = DepthLoss()
+        if loss not in ("paper", "relative"):
+            raise ValueError(f'loss must be "paper" or "relative", not {loss!r}')
+        self.loss = papers if loss == "paper" else RelativeLoss()
         self.metrics = MetricCollection(
             {
                 "abs_rel": AbsRel(),
@@ -80,14 +88,20 @@ class DepthModel(OrchardModel):
         factor = batch["factor"].view(-1, 1, 1, 1)
         near, far = self.hparams["depth_range"]
         target = batch["depth"].clamp(near * factor, far * factor)
-        return self.total_loss(self.loss.terms(self(batch["image"]) * factor, target), len(target))
+        return self.total_loss(self.losses(batch["image"], target, factor), len(target))
+
+    def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
+        """The named losses. The network's output times (B, 1, 1, 1) `factor` is metres."""
+        return self.loss.terms(self(images) * factor, target)
 
     def validation_step(self, batch: list[dict[str, Any]], batch_index: int) -> None:
         for frame in batch:
             meters = self._predict(frame["image"], frame["focal"]).meters.to(self.device)
-            self.metrics.update(meters, frame["depth"])
+            near, far = self.hparams["depth_range"]
+            truth = frame["depth"].where((frame["depth"] >= near) & (frame["depth"] <= far), 0)
+            self.metrics.update(meters, truth)
             if self.trainer.testing:  # finding edges is too slow for every epoch
-                self.boundary.update(meters, frame["depth"])
+                self.boundary.update(meters, truth)
 
     def finish_scores(self) -> Mapping[str, Tensor]:
         scores = self.metrics.compute()

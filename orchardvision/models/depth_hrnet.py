@@ -4,8 +4,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL
+from orchardvision.losses import DepthLoss
 from orchardvision.models.base import choose_preset
-from orchardvision.models.depth import DepthModel
+from orchardvision.models.depth import DepthModel, LossName
 from orchardvision.nets.hrnet import PRESETS, HRNetDepth
 
 
@@ -24,8 +25,11 @@ class DepthHRNet(DepthModel):
         calibrated: Whether the training photos had a known focal length. Training sets this.
         architecture: Changes to the preset, by the names in `HRNetConfig`.
         pretrained_encoder: Start "w18" from its ImageNet weights, which timm downloads.
+        loss: The "paper"'s depth, gradient and normal loss in metres, or `RelativeLoss`.
         lr: The peak learning rate.
     """
+
+    default_weights = "hrnet-w18.rendered"
 
     def __init__(
         self,
@@ -39,9 +43,10 @@ class DepthHRNet(DepthModel):
         calibrated: bool = True,
         architecture: dict[str, Any] | None = None,
         pretrained_encoder: bool = True,
+        loss: LossName = "paper",
         lr: float = 5e-4,
     ) -> None:
-        super().__init__(focal_px, depth_range)
+        super().__init__(focal_px, depth_range, loss, DepthLoss())
         config = replace(choose_preset(PRESETS, preset), **(architecture or {}))
         switches = {"dense": dense, "cbam": cbam, "stripes": stripes}
         self.remember(
@@ -51,6 +56,7 @@ class DepthHRNet(DepthModel):
             depth_range=depth_range,
             calibrated=calibrated,
             architecture=asdict(config),
+            loss=loss,
             lr=lr,
         )
         pretrained = pretrained_encoder and config.grafted

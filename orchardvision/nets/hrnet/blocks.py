@@ -89,3 +89,14 @@ class StripeRefinement(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         stripes = self.merge(self.rows(features) + self.columns(features))
         return stripes + self.refine(stripes)
+
+
+class StripeResidual(StripeRefinement):
+    """Stripe refinement added to its input, starting faint: untrained, it only blurs."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels)
+        self.gain = nn.Parameter(torch.full((channels, 1, 1), 0.1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.gain * super().forward(features)

@@ -11,7 +11,7 @@ from orchardvision.nets.blocks import (
     logit_head,
     resize_like,
 )
-from orchardvision.nets.hrnet.blocks import CBAM, StripeRefinement
+from orchardvision.nets.hrnet.blocks import CBAM, StripeRefinement, StripeResidual
 from orchardvision.nets.hrnet.config import HRNetConfig
 from orchardvision.nets.hrnet.encoder import hrnet_encoder
 
@@ -35,19 +35,26 @@ class HRNetDepth(nn.Module):
         self.encoder = hrnet_encoder(config, dense, cbam, pretrained)
         stem, *branches = self.encoder.feature_info.channels()
         width = config.head_width
+        self.balance = nn.ModuleList(nn.BatchNorm2d(channels) for channels in branches)
+        for norm, channels in zip(self.balance, branches, strict=True):
+            # An equal say for each branch, or the wide, coarse ones drown the finest.
+            nn.init.constant_(norm.get_parameter("weight"), (branches[0] / channels) ** 0.5)
         self.attention = CBAM(sum(branches)) if cbam else nn.Identity()
         self.reduce = conv_bn_relu(sum(branches), width, 1)
         self.detail = conv_bn_relu(stem, width, 1)
-        self.refine = StripeRefinement(width) if stripes else conv_bn_relu(width, width)
+        self.blend = conv_bn_relu(width, width)
+        refinement = StripeResidual if config.grafted else StripeRefinement
+        self.refine = refinement(width) if stripes else nn.Identity()
         self.output = logit_head(width, 5)
         self.to(memory_format=torch.channels_last)
 
     def logits(self, images: Tensor) -> Tensor:
         """The head's output, at half the size of the padded images."""
-        stem, finest, *coarser = self.encoder(self.input(images))
+        stem, *branches = self.encoder(self.input(images))
+        finest, *coarser = (norm(b) for norm, b in zip(self.balance, branches, strict=True))
         joined = torch.cat([finest, *(resize_like(branch, finest) for branch in coarser)], dim=1)
         features = resize_like(self.reduce(self.attention(joined)), stem) + self.detail(stem)
-        return self.output(self.refine(features))
+        return self.output(self.refine(self.blend(features)))
 
     def forward(self, images: Tensor) -> Tensor:
         logits = F.interpolate(self.logits(images).float(), scale_factor=2.0, mode="bilinear")

@@ -1,0 +1,81 @@
+"""Trains variants of the depth models from ImageNet, each for the same time on one core.
+
+    orchardvision render --out rendered --count 850
+    python examples/recipes/depth_ablations.py rendered runs/ablations
+    python examples/benchmarks/depth_scores.py unseen runs/ablations/*
+
+Each has its paper's loss. A costlier variant gets fewer steps. Finished rows are skipped.
+"""
+
+import argparse
+import math
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+import torch
+
+from orchardvision import DepthHRNet, DepthSFFNet
+from orchardvision.data import DepthData
+
+_hrnet = partial(DepthHRNet, dense=False, cbam=False, stripes=False, lr=8e-4)
+_sarpn = partial(DepthSFFNet, base="sarpn", lr=2e-3)
+ROWS = {
+    "hrnet": _hrnet,
+    "hrnet-a": partial(_hrnet, dense=True),
+    "hrnet-b": partial(_hrnet, cbam=True),
+    "hrnet-c": partial(_hrnet, stripes=True),
+    "hrnet-abc": partial(_hrnet, dense=True, cbam=True, stripes=True),
+    "sarpn": partial(_sarpn, refine=False),
+    "sarpn-sffnet": _sarpn,
+}
+# The papers' losses are in metres, and meant for a sensor's range: a sky at 20 m would swamp them.
+SETTINGS = {"focal_px": 320, "depth_range": (0.2, 5.0)}
+
+
+class Budget(L.Callback):
+    """Runs the warm-up and the cosine decay by processor time, and stops when that is spent."""
+
+    def __init__(self, minutes: float) -> None:
+        self.seconds, self.start = 60 * minutes, time.process_time()
+
+    def on_train_batch_start(self, trainer: L.Trainer, model: Any, *_: Any) -> None:
+        spent = min((time.process_time() - self.start) / self.seconds, 1)
+        share = min(1, spent / 0.05) * (1 + math.cos(math.pi * spent)) / 2
+        for group in trainer.optimizers[0].param_groups:
+            group["lr"] = share * model.hparams["lr"]
+        trainer.should_stop = spent == 1
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rendered", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--minutes", type=float, default=15)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+
+    for row in args.rows:
+        if (args.out / row).exists():
+            continue
+        L.seed_everything(0)
+        model = ROWS[row](**SETTINGS)
+        data = DepthData(args.rendered, val_share=0, crop_size=(160, 224), num_workers=0)
+        trainer = L.Trainer(
+            accelerator="cpu",
+            max_epochs=-1,
+            callbacks=[Budget(args.minutes)],
+            gradient_clip_val=2.0,
+            logger=False,
+            enable_checkpointing=False,
+        )
+        trainer.fit(model, data)
+        model.save_pretrained(args.out / row)
+        print(f"{row}: {trainer.global_step} steps")
+
+
+if __name__ == "__main__":
+    main()
