@@ -1,6 +1,6 @@
 """Trains variants of the depth models from ImageNet, each for the same time on one core.
 
-    orchardvision render --out rendered --count 850
+    orchardvision render --out rendered --count 500
     python examples/recipes/depth_ablations.py rendered runs/ablations
     python examples/benchmarks/depth_scores.py unseen runs/ablations/*
 

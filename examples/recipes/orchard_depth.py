@@ -1,6 +1,6 @@
 """Trains the bundled depth models on rendered orchards and on the widths of real apples.
 
-    orchardvision render --out rendered --count 850
+    orchardvision render --out rendered --count 500
     python examples/recipes/orchard_depth.py hrnet rendered apple-bbch/train.json runs/hrnet
     python examples/recipes/orchard_depth.py sffnet rendered apple-bbch/train.json runs/sffnet
 
@@ -47,8 +47,9 @@ CREDIT = (
 )
 APPLE_WIDTH_M = 0.07
 REAL_DISTANCES_M = (0.6, 3.0)
+FARTHEST_M = 8.0  # giving up what lies beyond makes a leaf taken for sky a smaller mistake
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
-REAL_PHOTOS, REAL_FOCAL_PX, REAL_SIDE_PX = 130, 480.0, 560
+REAL_PHOTOS, REAL_FOCAL_PX, REAL_SIDE_PX = 100, 480.0, 560
 
 
 @dataclass(frozen=True)
@@ -60,20 +61,18 @@ class Stage:
     batch_size: int
     crop_size: tuple[int, int]
     fixed_statistics: bool = False
-    near_bias: float = 0.75
-    farthest_m: float = math.inf
     shapes: bool = False
 
 
 # Distance shows in the scale of a whole crop's texture, which BatchNorm over a small batch partly
-# removes. So later stages take larger crops and fix the statistics. The last gives up what lies
-# past 8 m, which makes a leaf taken for sky a smaller mistake, and leans further toward the near.
-NEAR = {"fixed_statistics": True, "near_bias": 0.9, "farthest_m": 8.0}
-HRNET_STAGES = [Stage(1250, 8e-4, 6, (160, 224)), Stage(1050, 2e-4, 2, (224, 288), **NEAR)]
+# removes. So later stages take larger crops and fix the statistics.
+HRNET_STAGES = [
+    Stage(750, 8e-4, 6, (160, 224)),
+    Stage(1700, 2.5e-4, 2, (224, 288), fixed_statistics=True),
+]
 SFFNET_STAGES = [
-    Stage(1300, 2e-3, 8, (192, 224)),
-    Stage(1000, 2.5e-4, 3, (288, 352), fixed_statistics=True),
-    Stage(1650, 6e-4, 3, (224, 288), shapes=True, **NEAR),
+    Stage(700, 2e-3, 8, (192, 224)),
+    Stage(1150, 6e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
 ]
 RECIPES = {"hrnet": (DepthHRNet, 320, HRNET_STAGES), "sffnet": (DepthSFFNet, 400, SFFNET_STAGES)}
 
@@ -121,15 +120,14 @@ def repeated(tile: np.ndarray, focal: float, interpolation: int) -> np.ndarray:
 class Weather(nn.Module):
     """Flips, and the light and colour casts that the renderer lacks."""
 
-    def __init__(self, farthest_m: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.farthest_m = farthest_m
         self.flip = DepthAugment(jitter=0, degrees=0)
         self.light = nn.Sequential(OrchardLight(), K.RandomRGBShift(0.05, 0.04, 0.06, p=0.5))
 
     def forward(self, images: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
         images, depth = self.flip(images, depth)
-        return self.light(images), depth.clamp(max=self.farthest_m)
+        return self.light(images), depth.clamp(max=FARTHEST_M)
 
 
 class MixedData(DepthData):
@@ -143,7 +141,7 @@ class MixedData(DepthData):
             crop_size=stage.crop_size,
             crops_per_photo=1,
             zoom=1.3,
-            augment=Weather(stage.farthest_m),
+            augment=Weather(),
         )
         self.extra = extra
 
@@ -190,7 +188,7 @@ def train(model: DepthModel, stage: Stage, data: DepthData, out: Path) -> None:
         gradient_clip_val=2.0,
         enable_model_summary=False,
     )
-    model.optimizer_class, model.loss.near_bias = Muon, stage.near_bias
+    model.optimizer_class = Muon
     last = out / "last.ckpt"
     trainer.fit(model, data, ckpt_path=last if last.exists() else None)
     model.credits = [CREDIT]

@@ -30,7 +30,7 @@ class RelativeLoss(MaskedLoss):
             pixel on the nearer surface: missing a branch costs a robot more than imagining one.
     """
 
-    def __init__(self, near_bias: float = 0.75) -> None:
+    def __init__(self, near_bias: float = 0.9) -> None:
         super().__init__()
         self.near_bias = near_bias
 
