@@ -68,11 +68,12 @@ class Stage:
 # removes. So later stages take larger crops and fix the statistics.
 HRNET_STAGES = [
     Stage(750, 8e-4, 6, (160, 224)),
-    Stage(1700, 2.5e-4, 2, (224, 288), fixed_statistics=True),
+    Stage(2500, 2.5e-4, 2, (224, 288), fixed_statistics=True),
 ]
 SFFNET_STAGES = [
     Stage(700, 2e-3, 8, (192, 224)),
     Stage(1150, 6e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
+    Stage(1350, 5e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
 ]
 RECIPES = {"hrnet": (DepthHRNet, 320, HRNET_STAGES), "sffnet": (DepthSFFNet, 400, SFFNET_STAGES)}
 
