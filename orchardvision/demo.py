@@ -9,7 +9,7 @@ from orchardvision.models.depth_hrnet import DepthHRNet
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
 
 SAMPLE = Path(__file__).parent / "sample"
-"""`tree.jpg`, its true `depth.png` and their `camera.json`."""
+"""`tree.jpg`, its true `depth.png` and their `camera.json`. Rendered from seed 2,000,004."""
 
 
 def run_demo(out: Path) -> str:

@@ -112,6 +112,7 @@ def test_segment_a_video():
         ("demo --out .", "is not empty"),
         ("fit segment absent", "absent: no such file"),
         ("fit segment . --model.preset paper", "preset cannot be set"),
+        ("fit depth . --model.focal_px 400", "focal_px cannot be set"),  # the constructor's default
         ("fit segment . --resume --out absent", "no run to resume"),
         ("evaluate segment .", "no Labelme, COCO or YOLO"),
         ("push absent me/repo", "absent: no such folder"),

@@ -11,8 +11,9 @@ from PIL import Image
 from orchardvision import Camera
 from orchardvision.cli import main
 from orchardvision.data import DepthData, InstanceData
+from orchardvision.io.frames import find_sources
 from orchardvision.io.pfm import read_pfm
-from orchardvision.synthetic import render
+from orchardvision.synthetic import render, write_frames
 from tests import scenes
 
 CAMERA = Camera(320, 240, 400, 410, 150.0, 125.0)
@@ -106,8 +107,26 @@ def test_the_command_writes_what_the_data_modules_read(tmp_path, capsys):
     masks = [apple.mask.window(0, 0, 160, 120) for apple in fruit.test[0].annotations]
     assert np.array_equal(np.tensordot(np.arange(len(masks)) + 1, masks, 1), frame.ids)
     assert np.array_equal(Image.open("set/ids/000026.png"), frame.ids)
-    assert np.asarray(Image.open("set/edges/000026.png"))[:, 1:][np.diff(frame.ids) != 0].all()
+    around = np.pad(frame.ids, 1, mode="edge")
+    neighbours = [around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]]
+    assert np.array_equal(Image.open("set/edges/000026.png"), (neighbours != frame.ids).any(axis=0))
+    assert [source.name for source in find_sources(["set"])] == ["rgb/000026", "right/000026"]
     for entry in json.loads(Path("set/apples.json").read_text())["annotations"]:
         x, y, z = entry["calyx_m"]
         expected = (camera.fx * x / z + camera.cx + 0.5, camera.fy * y / z + camera.cy + 0.5)
         assert entry["keypoints"][3:5] == pytest.approx(expected, abs=0.02)
+
+
+def test_an_interrupted_run_leaves_whole_frames_only(monkeypatch):
+    CAMERA.resized(80, 60).save("camera.json")
+    frames = [("a", render(1, "camera.json")), ("b", render(2, "camera.json", baseline=0.06))]
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("orchardvision.synthetic.writer.write_pfm", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_frames("set", frames)
+    data = DepthData("set")
+    data.setup()
+    assert [frame.path.stem for frame in data.test] == ["a"]

@@ -2,7 +2,7 @@
 
     python examples/benchmarks/depth_fine_tuning.py kinect-orchard/
 
-Each model is saved and reloaded, then scored on the other half.
+Each model is saved and reloaded, then scored on every measured pixel of the other half.
 """
 
 import argparse
@@ -20,19 +20,20 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=30)
     args = parser.parse_args()
 
+    L.seed_everything(0)
     bundled = DepthHRNet.from_pretrained()
     same_settings = {name: bundled.hparams[name] for name in ("focal_px", "loss")}
-    for start, model in (("bundled", bundled), ("ImageNet", DepthHRNet(**same_settings))):
+    rows = [("bundled", bundled, steps) for steps in (0, args.steps)]
+    for start, model, steps in [*rows, ("ImageNet", DepthHRNet(**same_settings), args.steps)]:
         L.seed_everything(0)
         data = DepthData(args.data, val_share=0.5)
         options = {"logger": False, "enable_checkpointing": False}
-        L.Trainer(max_steps=args.steps, limit_val_batches=0, **options).fit(model, data)
+        L.Trainer(max_steps=steps, limit_val_batches=0, **options).fit(model, data)
         with tempfile.TemporaryDirectory() as folder:
             reloaded = DepthHRNet.from_pretrained(model.save_pretrained(folder))
         [scores] = L.Trainer(**options).validate(reloaded, data, verbose=False)
-        print(
-            start, {name: round(scores[f"val/{name}"], 3) for name in ("abs_rel", "rmse", "delta1")}
-        )
+        chosen = {name: round(scores[f"val/{name}"], 3) for name in ("abs_rel", "rmse", "delta1")}
+        print(f"{start}, {steps} steps: {chosen}")
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from orchardvision.metrics import RMSE, AbsRel, DepthBoundaryError
 Scene = tuple[np.ndarray, np.ndarray]
 
 SENSORS = {"block means": Image.Resampling.BOX, "point samples": Image.Resampling.NEAREST}
+FARTHEST_M = 8  # with the sky at 60 m, the skyline would be all that is scored
 MIDDLEBURY_FOCAL_PX, MIDDLEBURY_BASELINE_M, MIDDLEBURY_OFFSET_PX = 3740, 0.16, 270
 """At full size. The true offset differs by scene; this one only sets a plausible depth range."""
 
@@ -31,7 +32,9 @@ MIDDLEBURY_FOCAL_PX, MIDDLEBURY_BASELINE_M, MIDDLEBURY_OFFSET_PX = 3740, 0.16, 2
 def rendered(folder: Path) -> Iterator[Scene]:
     data = DepthData(folder)
     data.setup()
-    return (frame.load() for frame in data.test)
+    for frame in data.test:
+        photo, depth = frame.load()
+        yield photo, depth.clip(max=FARTHEST_M)
 
 
 def middlebury(folder: Path) -> Iterator[Scene]:

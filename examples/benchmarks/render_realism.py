@@ -9,6 +9,7 @@ which for real ones means that the mask fills half of a disc as wide as its box.
 import argparse
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -53,8 +54,8 @@ def report(model: AppleMaskRCNN, photos: list[Photo], scale: float) -> str:
     found = torch.cat([(overlap >= 0.5).any(dim=1) for overlap in overlaps]).numpy()
     widths = torch.cat([(boxes[:, 2:] - boxes[:, :2]).amax(dim=1) for _, boxes in photos]).numpy()
     counts, hits = (np.histogram(chosen, WIDTHS_PX)[0] for chosen in (widths, widths[found]))
-    rows = zip(WIDTHS_PX, hits, counts, strict=False)
-    by_width = ", ".join(f"from {least} px {hit / n:.0%} of {n}" for least, hit, n in rows)
+    rows = zip(pairwise(WIDTHS_PX), hits, counts, strict=True)
+    by_width = ", ".join(f"{low}-{high} px {hit / n:.0%} of {n}" for (low, high), hit, n in rows)
     return f"{by_width}; all {found.mean():.0%} of {len(found)}"
 
 

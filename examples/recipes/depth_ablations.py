@@ -4,7 +4,8 @@
     python examples/recipes/depth_ablations.py rendered runs/ablations
     python examples/benchmarks/depth_scores.py unseen runs/ablations/*
 
-Each has its paper's loss. A costlier variant gets fewer steps. Finished rows are skipped.
+Each has its paper's loss. A costlier variant gets fewer steps, which its card lists.
+Finished rows are skipped.
 """
 
 import argparse
@@ -73,8 +74,7 @@ def main() -> None:
             enable_checkpointing=False,
         )
         trainer.fit(model, data)
-        model.save_pretrained(args.out / row)
-        print(f"{row}: {trainer.global_step} steps")
+        model.save_pretrained(args.out / row, scores={"steps": trainer.global_step})
 
 
 if __name__ == "__main__":

@@ -80,9 +80,8 @@ class _Command(LightningCLI):
         parser.set_defaults({f"trainer.{k}": v for k, v in _TRAINER_DEFAULTS.items()})
         parser.add_lightning_class_args(self.data_type, "data")
         # Left to `build_model`: the model mostly comes from weights, not from its constructor.
-        parser.add_class_arguments(self.model_type, "model", instantiate=False)
-        if "loss" in self.model_type.adjustable:  # unless it is given, weights keep their own
-            parser.set_defaults({"model.loss": None})
+        options = parser.add_class_arguments(self.model_type, "model", instantiate=False)
+        parser.set_defaults(dict.fromkeys(options))  # weights have defaults of their own
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--out", type=str | None, help="The folder to write to.")
@@ -100,12 +99,12 @@ class _Command(LightningCLI):
         self.datamodule = self.config_init.data
         if self.task == "depth":
             self.model_type = depth_family(self.config.weights, self.config.revision)
-        arguments, defaults = self.config.model.as_dict(), self.parser.get_defaults().model
-        self.model = self.build_model({k: v for k, v in arguments.items() if v != defaults[k]})
+        options = self.config.model.as_dict()
+        self.model = self.build_model({k: v for k, v in options.items() if v is not None})
         self._add_configure_optimizers_method_to_model(None)
 
     def build_model(self, changes: dict[str, Any]) -> OrchardModel:
-        """The model, given the `--model.*` options that differ from their defaults."""
+        """The model, given the `--model.*` options that were set."""
         weights, revision = self.config.weights, self.config.revision
         return self.model_type.from_pretrained(weights, revision=revision, **changes)
 

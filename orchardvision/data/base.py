@@ -88,6 +88,8 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
             self.training_set(),
             self.batch_size,
             shuffle=True,
+            # BatchNorm cannot train on a last batch of one.
+            drop_last=len(self.train) * self.repeats > self.batch_size,
             num_workers=self.num_workers,
             collate_fn=self.collate,
         )

@@ -38,7 +38,7 @@ def load_depth(
     """The same as `read_depth`, for a file, an array or a tensor."""
     if isinstance(depth, str | os.PathLike):
         return read_depth(depth, depth_scale)
-    values = depth if isinstance(depth, np.ndarray) else depth.numpy(force=True)
+    values = depth.numpy(force=True) if hasattr(depth, "numpy") else np.asarray(depth)
     if values.shape[:-2] in ((1,), (1, 1)):  # a batch or a channel of one
         values = values.reshape(values.shape[-2:])
     return _to_meters(values, depth_scale)

@@ -11,7 +11,8 @@ from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_file
 from orchardvision.io.images import RGB
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
-_NOT_PHOTOS = {"depth", "disparity"}
+_MAPS = {"depth", "disparity"}
+_MAPS_BESIDE_RGB = {"ids", "edges"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Source:
 def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> list[Source]:
     """The files named and those in the folders named, each with a name of its own.
 
-    A folder's depth maps, and earlier results in the `outputs` folders, are left out.
+    A folder's depth and label maps, and earlier results in the `outputs` folders, are left out.
     """
     sources: list[Source] = []
     taken: set[str] = set()
@@ -56,10 +57,11 @@ def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> li
         root, paths = given.parent, [given]
         if given.is_dir():
             root = given
+            maps = _MAPS | _MAPS_BESIDE_RGB if (root / "rgb").is_dir() else _MAPS
             paths = [
                 path
                 for path in find_files(root, IMAGE_SUFFIXES + VIDEO_SUFFIXES)
-                if _NOT_PHOTOS.isdisjoint(path.relative_to(root).parts)
+                if maps.isdisjoint(path.relative_to(root).parts)
                 and skipped.isdisjoint(path.resolve().parents)
             ]
             if not paths:

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import lightning as L
 import torch
@@ -24,17 +24,8 @@ from orchardvision.io.files import PathLike, reading
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-Preset = TypeVar("Preset")
-
 WARMUP_STEPS = 100
 WEIGHT_DECAY = 0.05
-
-
-def choose_preset(presets: Mapping[str, Preset], name: str) -> Preset:
-    """The preset of that name, or an error that lists them."""
-    if name not in presets:
-        raise ValueError(f"unknown preset {name!r}; choose from {', '.join(presets)}")
-    return presets[name]
 
 
 class OrchardModel(L.LightningModule):
@@ -90,8 +81,8 @@ class OrchardModel(L.LightningModule):
         """
         if fixed := sorted(changes.keys() - set(cls.adjustable)):
             raise ValueError(
-                f"{', '.join(fixed)} cannot be set on trained weights; "
-                f"only {' and '.join(cls.adjustable)} can"
+                f"{', '.join(fixed)} cannot be set on trained weights, only "
+                f"{' and '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
             )
         if source is None:
             source = BUNDLED / cls.default_weights

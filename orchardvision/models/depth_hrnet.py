@@ -1,12 +1,12 @@
 """DepthHRNet: metric depth from one photo."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL
 from orchardvision.losses import DepthLoss
-from orchardvision.models.base import choose_preset
 from orchardvision.models.depth import DepthModel, LossName
+from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.hrnet import PRESETS, HRNetDepth
 
 
@@ -47,7 +47,7 @@ class DepthHRNet(DepthModel):
         lr: float = 5e-4,
     ) -> None:
         super().__init__(focal_px, depth_range, loss, DepthLoss())
-        config = replace(choose_preset(PRESETS, preset), **(architecture or {}))
+        config = customised(choose_preset(PRESETS, preset), architecture)
         switches = {"dense": dense, "cbam": cbam, "stripes": stripes}
         self.remember(
             preset=preset,

@@ -1,6 +1,6 @@
 """DepthSFFNet: quarter-size depth from a base network, restored along the photo's edges."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ from orchardvision.losses import (
     ScaleInvariantLoss,
     WaveletLoss,
 )
-from orchardvision.models.base import choose_preset
 from orchardvision.models.depth import DepthModel, LossName
+from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.sffnet import BASES, FACTOR, PRESETS, GuidedDepth
 from orchardvision.results import DepthMap
 
@@ -69,7 +69,7 @@ class DepthSFFNet(DepthModel):
         if base not in BASES:
             raise ValueError(f"unknown base {base!r}; choose from {', '.join(BASES)}")
         super().__init__(focal_px, depth_range, loss, _OWN_LOSSES.get(base, DepthLoss)())
-        config = replace(choose_preset(PRESETS, preset)[base], **(architecture or {}))
+        config = customised(choose_preset(PRESETS, preset)[base], architecture)
         self.remember(
             preset=preset,
             base=base,

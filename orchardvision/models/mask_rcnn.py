@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import torch
@@ -12,7 +12,8 @@ from torch import Tensor
 
 from orchardvision.io.images import RGB, ImageLike, load_image
 from orchardvision.metrics import MaskMAP
-from orchardvision.models.base import OrchardModel, choose_preset
+from orchardvision.models.base import OrchardModel
+from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.mask_rcnn import PRESETS, Detections, MaskRCNN, Target
 from orchardvision.results import Instances
 from orchardvision.tiling import search_photo
@@ -54,7 +55,7 @@ class AppleMaskRCNN(OrchardModel):
         self.classes = ("apple",) if classes is None else tuple(map(str, classes))
         if isinstance(classes, str) or not 0 < len(self.classes) == len(set(self.classes)):
             raise ValueError(f"classes must be a list of different names, not {classes!r}")
-        config = replace(choose_preset(PRESETS, preset), **(architecture or {}))
+        config = customised(choose_preset(PRESETS, preset), architecture)
         self.remember(preset=preset, classes=self.classes, architecture=asdict(config), lr=lr)
         self.net = MaskRCNN(config, len(self.classes), pretrained_encoder and preset != "tiny")
         self.metric = MaskMAP()

@@ -1,5 +1,6 @@
 """One labelled frame from one seed."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.segmentation import find_boundaries
 
-from orchardvision.geometry.camera import Camera
+from orchardvision.geometry.camera import Camera, as_camera
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB, load_image
 from orchardvision.synthetic.labels import AppleLabels, label_apples
@@ -60,7 +61,7 @@ class Frame:
 
 def render(
     seed: int,
-    camera: Camera = DEFAULT_CAMERA,
+    camera: Camera | PathLike = DEFAULT_CAMERA,
     *,
     distance: float | None = None,
     baseline: float | None = None,
@@ -70,12 +71,15 @@ def render(
 
     Args:
         seed: Any whole number from 0. It gives the same trees whatever the other arguments.
-        camera: The image size and intrinsics.
+        camera: The image size and intrinsics, or their file.
         distance: Metres from the camera to the face of the canopy. By default, 0.6 to 3.
         baseline: Also render a right view from this many metres away.
-        photos: One of these takes the place of the sky and lends the ground its pattern.
+        photos: One of these files takes the place of the sky and lends the ground its pattern.
     """
+    camera = as_camera(camera) or DEFAULT_CAMERA
     _check(seed, camera, distance, baseline)
+    if isinstance(photos, str | os.PathLike):
+        raise ValueError(f"photos must be a list of files, not the one path {photos}")
     scene, pose, weather, shot = np.random.default_rng(seed).spawn(4)
     style = Style.draw(scene)
     view = View.draw(pose, style, camera, distance)

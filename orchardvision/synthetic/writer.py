@@ -1,5 +1,6 @@
 """Rendered frames as a folder that the DataModules read."""
 
+import glob
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +37,12 @@ def write_frames(folder: PathLike, frames: Iterable[tuple[str, Frame]]) -> int:
                 replace(camera, depth_scale=0.001).save(root / "camera.json")
             if frame.camera != camera:
                 raise ValueError(f"{name}: the frames of one folder must share a camera")
-            _write_maps(root, name, frame)
+            try:
+                _write_maps(root, name, frame)
+            except BaseException:  # half a frame would make the whole folder unreadable
+                for part in root.glob(f"*/{glob.escape(name)}.p[nf][gm]"):
+                    part.unlink()
+                raise
             image = {
                 "id": len(images) + 1,
                 "file_name": f"rgb/{name}.png",
