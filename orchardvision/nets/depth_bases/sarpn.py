@@ -32,7 +32,7 @@ class Level(nn.Module):
         self.fuse = conv_bn_relu(each * len(encoder_widths), width)
         self.top = conv_bn_relu(encoder_widths[0], width, 1) if is_top else None
         inputs = 2 * width if is_top else width
-        self.residual = nn.Sequential(conv_bn_relu(inputs, half), logit_head(half))
+        self.residual = nn.Sequential(conv_bn_relu(inputs, inputs // 2), logit_head(inputs // 2))
         self.refine = nn.Sequential(
             conv_bn_relu(1, half), conv_bn_relu(half, half), logit_head(half)
         )
