@@ -22,15 +22,15 @@ from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData
 
 _hrnet = partial(DepthHRNet, dense=False, cbam=False, stripes=False, lr=8e-4)
-_sarpn = partial(DepthSFFNet, base="sarpn", lr=2e-3)
+_jadn = partial(DepthSFFNet, base="jadn", lr=2e-3)
 ROWS = {
     "hrnet": _hrnet,
     "hrnet-a": partial(_hrnet, dense=True),
     "hrnet-b": partial(_hrnet, cbam=True),
     "hrnet-c": partial(_hrnet, stripes=True),
     "hrnet-abc": partial(_hrnet, dense=True, cbam=True, stripes=True),
-    "sarpn": partial(_sarpn, refine=False),
-    "sarpn-sffnet": _sarpn,
+    "jadn": partial(_jadn, refine=False),
+    "jadn-sffnet": _jadn,
 }
 # The papers' losses are in metres, and meant for a sensor's range: a sky at 20 m would swamp them.
 SETTINGS = {"focal_px": 320, "depth_range": (0.2, 5.0)}
