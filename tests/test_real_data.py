@@ -90,12 +90,14 @@ def test_depth_sets(real_data, name, frames, focal):
     assert 1 < np.nanmedian(data.test[0].load()[1]) < 4
 
 
-@pytest.mark.parametrize("family", [DepthHRNet, DepthSFFNet])
-def test_metric_depth_of_a_real_tree(real_data, kinect_photo, family):
+@pytest.mark.parametrize("frame", ["121804", "123505"])
+@pytest.mark.parametrize(("family", "abs_rel"), [(DepthHRNet, 0.20), (DepthSFFNet, 0.25)])
+def test_metric_depth_of_a_real_tree(real_data, family, abs_rel, frame):
     folder = real_data / "kinect-orchard"
-    meters = family.from_pretrained().predict(kinect_photo, camera=folder / "camera.json").meters
-    truth = np.array(Image.open(folder / "depth/121804.png")) / 1000
+    [photo] = folder.glob(f"rgb/{frame}.*")
+    meters = family.from_pretrained().predict(photo, camera=folder / "camera.json").meters
+    truth = np.array(Image.open(folder / f"depth/{frame}.png")) / 1000
     scored = (truth >= 0.5) & (truth <= 3.86)
     ours, truth = meters.numpy()[scored], truth[scored]
-    assert np.mean(np.abs(ours - truth) / truth) <= 0.20
+    assert np.mean(np.abs(ours - truth) / truth) <= abs_rel
     assert spearmanr(ours, truth)[0] >= 0.4

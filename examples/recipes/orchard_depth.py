@@ -73,7 +73,6 @@ HRNET_STAGES = [
 SFFNET_STAGES = [
     Stage(700, 2e-3, 8, (192, 224)),
     Stage(1150, 6e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
-    Stage(1350, 5e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
 ]
 RECIPES = {"hrnet": (DepthHRNet, 320, HRNET_STAGES), "sffnet": (DepthSFFNet, 400, SFFNET_STAGES)}
 
