@@ -48,7 +48,7 @@ def test_a_zoomed_crop_counts_as_that_much_nearer(tmp_path):
     assert np.ptp([sample["factor"] for sample in samples]) > 0.5
     for sample in samples:
         enlarged = ((sample["depth"] == 1).sum() / (scenes.depth() == 1).sum()).sqrt()
-        assert enlarged == pytest.approx(2 * sample["factor"], rel=0.02)
+        assert float(enlarged) == pytest.approx(2 * float(sample["factor"]), rel=0.02)
 
 
 def test_depth_beyond_the_models_range_is_not_scored(tmp_path):

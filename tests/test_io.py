@@ -68,7 +68,7 @@ def test_ambiguous_depth_is_refused(tmp_path):
     with pytest.raises(ValueError, match="a picture"):
         read_depth(scenes.save(tmp_path / "b.png", scenes.photo()), 0.001)
     np.save("c.npy", np.full((4, 4), 1500.0))
-    with pytest.raises(ValueError, match="must hold metres"):
+    with pytest.raises(ValueError, match="floats must be metres"):
         read_depth("c.npy")
 
 
