@@ -119,7 +119,8 @@ def test_every_form_of_depth_gives_one_result(bundled, tmp_path):
     meters = torch.from_numpy(millimetres.astype(np.float32)) * 0.001
     file = scenes.save(tmp_path / "coarse.png", millimetres)
     expected = bundled.upsample(scenes.photo(), meters).meters
-    for depth in (millimetres, file, Image.open(file), meters[None, None], meters.double().numpy()):
+    arrays = (millimetres, meters[None, None], meters.double().numpy())
+    for depth in (*arrays, file, str(file), Image.open(file)):
         result = bundled.upsample(scenes.photo(), depth, depth_scale=0.001)
         torch.testing.assert_close(result.meters, expected, equal_nan=True)
     assert bundled.upsample(scenes.photo(), DepthMap(meters, scale_assumed=True)).scale_assumed
