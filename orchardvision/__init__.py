@@ -8,10 +8,20 @@ if TYPE_CHECKING:
     from orchardvision.models.depth_hrnet import DepthHRNet
     from orchardvision.models.depth_sffnet import DepthSFFNet
     from orchardvision.models.mask_rcnn import AppleMaskRCNN
-    from orchardvision.results import DepthMap, Instances
+    from orchardvision.models.stereo import StereoRDNet
+    from orchardvision.results import DepthMap, Disparity, Instances
 
 __version__ = "0.1.0"
-__all__ = ["AppleMaskRCNN", "Camera", "DepthHRNet", "DepthMap", "DepthSFFNet", "Instances"]
+__all__ = [
+    "AppleMaskRCNN",
+    "Camera",
+    "DepthHRNet",
+    "DepthMap",
+    "DepthSFFNet",
+    "Disparity",
+    "Instances",
+    "StereoRDNet",
+]
 
 # Loaded on first use: importing torch and Lightning takes seconds.
 _HOMES = {
@@ -20,7 +30,9 @@ _HOMES = {
     "DepthHRNet": "models.depth_hrnet",
     "DepthMap": "results",
     "DepthSFFNet": "models.depth_sffnet",
+    "Disparity": "results",
     "Instances": "results",
+    "StereoRDNet": "models.stereo",
 }
 
 

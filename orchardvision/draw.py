@@ -56,26 +56,38 @@ def draw_depth(meters: NDArray[np.float32], unit: str = "m") -> Image.Image:
     known = meters[np.isfinite(meters) & (meters > 0)]
     near, far = np.percentile(known, (1, 99)) if known.size else (1.0, 1.0)
     far = max(far, 1.05 * near)
+    # Logarithmic, or the rows behind would leave the near tree a single colour.
+    nearness = np.log(far / np.nan_to_num(meters, nan=far).clip(near, far)) / np.log(far / near)
+    ticks = [f"{depth:.2f} {unit}" for depth in np.geomspace(far, near, 5)]
+    return _with_scale(_colours(nearness) * np.isfinite(meters)[..., None], ticks)
 
-    def colours(depth: NDArray[np.floating]) -> Image.Image:
-        # Logarithmic, or the rows behind would leave the near tree a single colour.
-        position = np.log(np.nan_to_num(depth, nan=far).clip(near, far) / near) / np.log(far / near)
-        rgb = cv2.applyColorMap((245 - 235 * position).astype(np.uint8), cv2.COLORMAP_TURBO)
-        return Image.fromarray(rgb[..., ::-1] * np.isfinite(depth)[..., None])
 
-    height, width = max(meters.shape[0], 120), meters.shape[1]
+def draw_disparity(pixels: NDArray[np.float32], confidence: NDArray[np.float32]) -> Image.Image:
+    """(H, W) disparity in the colours of depth, darker where the confidence is low."""
+    far, near = np.percentile(pixels, (1, 99))
+    near = max(near, far + 1)
+    colours = _colours(((pixels - far) / (near - far)).clip(0, 1))
+    ticks = [f"{disparity:.1f} px" for disparity in np.linspace(far, near, 5)]
+    return _with_scale(colours * (0.3 + 0.7 * confidence[..., None]), ticks)
+
+
+def _colours(nearness: np.ndarray) -> np.ndarray:
+    return cv2.applyColorMap((10 + 235 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+
+
+def _with_scale(colours: np.ndarray, ticks: Sequence[str]) -> Image.Image:
+    """The picture beside a colour bar, whose evenly spaced ticks run from far to near."""
+    height, width = max(colours.shape[0], 120), colours.shape[1]
     size = max(11, height // 36)
     font = ImageFont.load_default(size)
     bar_left, bar_top, bar_height = width + size, size, height - 2 * size
     text_left = bar_left + round(1.5 * size)
-    picture = Image.new(
-        "RGB", (text_left + round(font.getlength(f"00.00 {unit} ")), height), "white"
-    )
-    picture.paste(colours(meters))
-    bar = np.geomspace(far, near, bar_height)[:, None].repeat(size, axis=1)
-    picture.paste(colours(bar), (bar_left, bar_top))
+    text_width = round(max(font.getlength(f"{tick} ") for tick in ticks))
+    picture = Image.new("RGB", (text_left + text_width, height), "white")
+    picture.paste(Image.fromarray(colours.astype(np.uint8)))
+    bar = np.linspace(0, 1, bar_height)[:, None].repeat(size, axis=1)
+    picture.paste(Image.fromarray(_colours(bar)), (bar_left, bar_top))
     pen = ImageDraw.Draw(picture)
-    for step, depth in enumerate(np.geomspace(far, near, 5)):
-        place = (text_left, bar_top + bar_height * step / 4)
-        pen.text(place, f"{depth:.2f} {unit}", "black", font, "lm")
+    for top, tick in zip(np.linspace(0, bar_height, len(ticks)), ticks, strict=True):
+        pen.text((text_left, bar_top + top), tick, "black", font, "lm")
     return picture

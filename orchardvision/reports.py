@@ -1,9 +1,10 @@
-"""The folders of results that `segment` and `depth` write."""
+"""The folders of results that `segment`, `depth` and `stereo` write."""
 
 import csv
 import shutil
+import warnings
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 from PIL import Image
 
@@ -12,10 +13,14 @@ from orchardvision.io.files import with_folder, write_json
 from orchardvision.io.images import RGB
 from orchardvision.models.depth import DepthModel
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
+from orchardvision.models.stereo import StereoRDNet
 from orchardvision.results.label_files import CocoLabels, to_labelme
 
+Frame = TypeVar("Frame")
+Photo = Path | RGB
 
-class Report:
+
+class Report(Generic[Frame]):
     """Runs a model on frames, writing each one's results under `out` as they come."""
 
     entries: ClassVar[tuple[str, ...]]
@@ -28,7 +33,7 @@ class Report:
             if path.exists() and not overwrite:
                 raise FileExistsError(f"{path}: exists; choose another --out, or pass --overwrite")
 
-    def add(self, name: str, frame: Path | RGB) -> None:
+    def add(self, name: str, frame: Frame) -> None:
         """Predicts one frame. `name` is a relative path without a suffix."""
         raise NotImplementedError
 
@@ -37,7 +42,7 @@ class Report:
         raise NotImplementedError
 
 
-class SegmentReport(Report):
+class SegmentReport(Report[Photo]):
     """Overlays, Labelme files beside copies of the photos, one COCO file and the counts."""
 
     entries = ("labelme", "overlays", "coco.json", "counts.csv")
@@ -50,7 +55,7 @@ class SegmentReport(Report):
         self.coco = CocoLabels(model.classes)
         self.counts: dict[str, list[int]] = {}
 
-    def add(self, name: str, frame: Path | RGB) -> None:
+    def add(self, name: str, frame: Photo) -> None:
         fruit = self.model.predict(frame, min_score=self.min_score, scale=self.scale)
         file_name = name + (frame.suffix if isinstance(frame, Path) else ".jpg")
         photo = with_folder(self.out / "labelme" / file_name)
@@ -74,7 +79,7 @@ class SegmentReport(Report):
         return f"{sum(map(sum, self.counts.values()))} fruit in {len(self.counts)} image(s)"
 
 
-class DepthReport(Report):
+class DepthReport(Report[Photo]):
     """16-bit millimetre PNGs, float metres and colour pictures."""
 
     entries = ("depth", "meters", "pictures")
@@ -86,7 +91,7 @@ class DepthReport(Report):
         self.model, self.camera = model, camera
         self.assumed: list[bool] = []
 
-    def add(self, name: str, frame: Path | RGB) -> None:
+    def add(self, name: str, frame: Photo) -> None:
         depth = self.model.predict(frame, camera=self.camera)
         depth.save(self.out / "depth" / f"{name}.png")
         depth.save(self.out / "meters" / f"{name}.npy")
@@ -98,6 +103,48 @@ class DepthReport(Report):
         if any(self.assumed):
             summary += f", {sum(self.assumed)} at an assumed scale for want of a focal length"
         return summary
+
+
+class StereoReport(Report[tuple[Photo, Photo]]):
+    """Disparity as PFM and as KITTI's PNG, colour pictures, and with a camera depth and clouds."""
+
+    entries = ("disparity", "kitti", "pictures", "depth", "clouds")
+
+    def __init__(
+        self,
+        model: StereoRDNet,
+        out: Path,
+        overwrite: bool,
+        camera: Camera | None,
+        max_disparity: int | None,
+        clouds: bool,
+    ) -> None:
+        super().__init__(out, overwrite)
+        if (clouds or camera) and not (camera and camera.baseline):
+            raise ValueError("depth from stereo needs a --camera with a baseline, in metres")
+        self.model, self.camera, self.max_disparity = model, camera, max_disparity
+        self.clouds, self.count = clouds, 0
+
+    def add(self, name: str, frame: tuple[Photo, Photo]) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # a problem is an error here
+            disparity = self.model.predict(*frame, max_disparity=self.max_disparity)
+        if disparity.problem:
+            raise ValueError(disparity.problem)
+        if self.camera is not None:
+            depth = disparity.to_depth(self.camera)
+            depth.save(self.out / "depth" / f"{name}.png")
+            if self.clouds:
+                depth.save(self.out / "clouds" / f"{name}.ply")
+        disparity.save(self.out / "disparity" / f"{name}.pfm")
+        disparity.save(self.out / "kitti" / f"{name}.png")
+        disparity.plot().save(with_folder(self.out / "pictures" / f"{name}.jpg"), quality=90)
+        self.count += 1
+
+    def finish(self) -> str:
+        if self.camera is None:
+            return f"disparity for {self.count} pair(s), but no depth for want of a --camera"
+        return f"disparity and depth for {self.count} pair(s)"
 
 
 def _as_text(cell: str) -> str:

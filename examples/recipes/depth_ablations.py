@@ -9,14 +9,12 @@ Finished rows are skipped.
 """
 
 import argparse
-import math
-import time
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import lightning as L
 import torch
+from budget import Budget
 
 from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData
@@ -34,20 +32,6 @@ ROWS = {
 }
 # The papers' losses are in metres, and meant for a sensor's range: a sky at 20 m would swamp them.
 SETTINGS = {"focal_px": 320, "depth_range": (0.2, 5.0)}
-
-
-class Budget(L.Callback):
-    """Runs the warm-up and the cosine decay by processor time, and stops when that is spent."""
-
-    def __init__(self, minutes: float) -> None:
-        self.seconds, self.start = 60 * minutes, time.process_time()
-
-    def on_train_batch_start(self, trainer: L.Trainer, model: Any, *_: Any) -> None:
-        spent = min((time.process_time() - self.start) / self.seconds, 1)
-        share = min(1, spent / 0.05) * (1 + math.cos(math.pi * spent)) / 2
-        for group in trainer.optimizers[0].param_groups:
-            group["lr"] = share * model.hparams["lr"]
-        trainer.should_stop = spent == 1
 
 
 def main() -> None:

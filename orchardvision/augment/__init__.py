@@ -2,5 +2,6 @@
 
 from orchardvision.augment.depth import DepthAugment
 from orchardvision.augment.instances import InstanceAugment
+from orchardvision.augment.stereo import StereoAugment
 
-__all__ = ["DepthAugment", "InstanceAugment"]
+__all__ = ["DepthAugment", "InstanceAugment", "StereoAugment"]

@@ -1,8 +1,9 @@
-"""The `segment` and `depth` commands."""
+"""The `segment`, `depth` and `stereo` commands."""
 
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,13 @@ from orchardvision.io.files import existing
 if TYPE_CHECKING:
     import torch
 
+    from orchardvision.geometry.camera import Camera
+    from orchardvision.io.frames import PairSource, Source
     from orchardvision.reports import Report
 
 
 def add_commands(commands: Any) -> None:
-    """Adds both commands to argparse's subparsers."""
+    """Adds the commands to argparse's subparsers."""
     segment = _add_command(commands, "segment", "outline and count fruit")
     segment.add_argument("--min-score", type=float, default=0.5, help="from 0 to 1 (default 0.5)")
     segment.add_argument(
@@ -28,11 +31,25 @@ def add_commands(commands: Any) -> None:
     depth = _add_command(commands, "depth", "estimate depth in metres from single photos")
     depth.add_argument("--camera", help="a camera JSON file (default: each photo's EXIF data)")
     depth.set_defaults(run=_depth)
+    pairs = "LEFT RIGHT as photos, folders or videos; or one folder that holds left/ and right/"
+    stereo = _add_command(
+        commands, "stereo", "match rectified pairs, for disparity and depth", pairs
+    )
+    stereo.add_argument(
+        "--camera",
+        help="the left camera with its baseline: JSON, or Middlebury's or KITTI's .txt "
+        "(default: the one folder's camera.json or calib.txt; without any, no depth)",
+    )
+    stereo.add_argument("--max-disparity", type=int, metavar="PX", help="the range to search")
+    stereo.add_argument("--ply", action="store_true", help="also write coloured point clouds")
+    stereo.set_defaults(run=_stereo)
 
 
-def _add_command(commands: Any, name: str, summary: str) -> argparse.ArgumentParser:
+def _add_command(
+    commands: Any, name: str, summary: str, inputs: str = "photos, folders or videos"
+) -> argparse.ArgumentParser:
     command: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    command.add_argument("inputs", nargs="+", metavar="INPUT", help="photos, folders or videos")
+    command.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs)
     command.add_argument(
         "--out", type=Path, help=f"the results' folder (default: a new runs/{name})"
     )
@@ -88,11 +105,35 @@ def _depth(args: argparse.Namespace) -> int:
     return _run(DepthReport(model, out, args.overwrite, as_camera(args.camera)), args)
 
 
-def _run(report: Report, args: argparse.Namespace) -> int:
+def _stereo(args: argparse.Namespace) -> int:
+    out = _check(args)
+    from orchardvision import StereoRDNet
+    from orchardvision.io.frames import find_pair_sources
+    from orchardvision.reports import StereoReport
+
+    sources = find_pair_sources(args.inputs)
+    model = StereoRDNet.from_pretrained(args.weights, revision=args.revision)
+    options = _stereo_camera(args), args.max_disparity, args.ply
+    report = StereoReport(model.to(_device(args.device)), out, args.overwrite, *options)
+    return _run(report, args, sources)
+
+
+def _stereo_camera(args: argparse.Namespace) -> Camera | None:
+    from orchardvision.geometry.camera import Camera
+
+    if args.camera:
+        return Camera.from_file(args.camera)
+    beside = (existing(args.inputs[0]) / name for name in ("camera.json", "calib.txt"))
+    cameras = (Camera.from_file(path) for path in beside if path.is_file())
+    return next((camera for camera in cameras if camera.baseline), None)
+
+
+def _run(report: Report[Any], args: argparse.Namespace, pairs: Sequence[PairSource] = ()) -> int:
     """Goes on past a file that fails; the exit status shows it."""
     from orchardvision.io.frames import find_sources
 
-    sources, failures = find_sources(args.inputs, report.paths), 0
+    sources: Sequence[Source | PairSource] = pairs or find_sources(args.inputs, report.paths)
+    failures = 0
     total = None if any(source.is_video for source in sources) else len(sources)
     try:
         with tqdm(total=total, unit="image", leave=False, disable=None) as progress:

@@ -2,5 +2,6 @@
 
 from orchardvision.data.depth import DepthData
 from orchardvision.data.instances import InstanceData
+from orchardvision.data.stereo import StereoData
 
-__all__ = ["DepthData", "InstanceData"]
+__all__ = ["DepthData", "InstanceData", "StereoData"]

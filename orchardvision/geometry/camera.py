@@ -6,10 +6,14 @@ import math
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from orchardvision.io.files import PathLike, existing, read_json, reading, write_json
+from orchardvision.geometry.calibration import parse_calibration
+from orchardvision.io.files import PathLike, existing, read_json, read_text, reading, write_json
+
+MAX_BASELINE_M = 5.0
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Camera:
         cx: The principal point's column; the centre of the first pixel is 0, as in OpenCV.
         cy: The principal point's row.
         depth_scale: Metres per unit in this camera's integer depth files.
+        baseline: Metres to the right camera of a rectified pair, of which this is the left.
+        doffs: The right camera's `cx` less this one's. Depth is fx baseline / (disparity + doffs).
     """
 
     width: int
@@ -31,20 +37,24 @@ class Camera:
     cx: float
     cy: float
     depth_scale: float | None = None
+    baseline: float | None = None
+    doffs: float = 0.0
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            if name == "depth_scale" and value is None:
+            if name in ("depth_scale", "baseline") and value is None:
                 continue
             if not isinstance(value, Real) or not math.isfinite(value):
                 raise ValueError(f"{name} must be a number, not {value!r}")
-            if name not in ("cx", "cy") and value <= 0:
+            if name not in ("cx", "cy", "doffs") and value <= 0:
                 raise ValueError(f"{name} must be above 0, not {value}")
             # Plain numbers, so that NumPy's do not stop `save`.
             plain = round(float(value)) if name in ("width", "height") else float(value)
             object.__setattr__(self, name, plain)
         if self.focal < max(self.width, self.height) / 20:
             raise ValueError(f"fx and fy are in pixels, but {self.fx:g} looks like millimetres")
+        if self.baseline is not None and self.baseline > MAX_BASELINE_M:
+            raise ValueError(f"baseline is in metres, but {self.baseline:g} looks like millimetres")
 
     @classmethod
     def centred(cls, width: int, height: int, focal: float) -> Camera:
@@ -52,11 +62,18 @@ class Camera:
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     @classmethod
-    def from_file(cls, path: PathLike) -> Camera:
-        """Reads a JSON object with this class's fields."""
-        content = read_json(existing(path))
-        names = [field.name for field in fields(cls)]
+    def from_file(cls, path: PathLike, **given: float) -> Camera:
+        """Reads JSON with this class's fields, or Middlebury's or KITTI's calibration `.txt`.
+
+        Fields that the file lacks can be `given`, such as `width=1242, height=375`.
+        """
+        file, names = existing(path), [field.name for field in fields(cls)]
+        if unknown := sorted(given.keys() - names):
+            raise TypeError(f"a camera has no {unknown[0]}")
+        is_text = file.suffix.lower() == ".txt"
+        stored: Any = read_text(file) if is_text else read_json(file)
         with reading(path):
+            content = {**(parse_calibration(stored) if is_text else stored), **given}
             if missing := [name for name in names[:6] if name not in content]:
                 raise ValueError(f"a camera file needs {', '.join(missing)}")
             return cls(**{name: content[name] for name in names if name in content})
@@ -74,13 +91,18 @@ class Camera:
         """The (..., 2) column and row of (..., 3) points in the optical frame."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
 
+    def unproject(self, depth: np.ndarray) -> np.ndarray:
+        """The (H, W, 3) point in the optical frame that each pixel of (H, W) depth shows."""
+        rows, columns = np.indices(depth.shape)
+        x, y = (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
+        return np.stack([x * depth, y * depth, depth], axis=-1)
+
     def resized(self, width: int, height: int) -> Camera:
         """The camera of the same view, resampled to another size."""
         x, y = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
-        return replace(
-            self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=cx, cy=cy
-        )
+        fx, fy, doffs = self.fx * x, self.fy * y, self.doffs * x
+        return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, doffs=doffs)
 
     def check_size(self, height: int, width: int) -> None:
         """Refuses an image of another size, whose focal length would silently be wrong."""

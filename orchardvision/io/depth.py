@@ -27,13 +27,13 @@ def read_depth(path: PathLike, depth_scale: float | None = None) -> NDArray[np.f
         path: A depth file. Floats are metres.
         depth_scale: Metres per unit, which an integer file needs.
     """
-    stored = _read_values(existing(path))
+    stored = read_values(existing(path))
     with reading(path):
         return _to_meters(stored, depth_scale)
 
 
 def load_depth(
-    depth: "PathLike | np.ndarray | Tensor", depth_scale: float | None = None
+    depth: "PathLike | np.ndarray | Tensor | Image.Image", depth_scale: float | None = None
 ) -> NDArray[np.float32]:
     """The same as `read_depth`, for a file, an array or a tensor."""
     if isinstance(depth, str | os.PathLike):
@@ -68,7 +68,8 @@ def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.floa
     return np.where(known, meters, np.nan).astype(np.float32)
 
 
-def _read_values(path: Path) -> np.ndarray:
+def read_values(path: Path) -> np.ndarray:
+    """A map as it is stored, turned upright."""
     suffix = path.suffix.lower()
     if suffix in (".npy", ".pfm"):
         with reading(path):
@@ -82,17 +83,23 @@ def write_depth(path: PathLike, meters: NDArray[np.float32]) -> Path:
     suffix = Path(path).suffix.lower()
     if suffix not in DEPTH_SUFFIXES:
         raise ValueError(f"{path}: depth is saved as {', '.join(DEPTH_SUFFIXES)}")
+    if suffix != ".png":
+        return write_floats(path, meters)
+    millimetres, target = np.round(meters * 1000), with_folder(path)
+    # Past 65.5 m the format has no value, and unknown is truer than a clipped one.
+    fits = (millimetres > 0) & (millimetres < _UINT16_MAX)
+    Image.fromarray(np.where(fits, millimetres, 0).astype(np.uint16)).save(target)
+    return target
+
+
+def write_floats(path: PathLike, values: NDArray[np.float32]) -> Path:
+    """Writes an (H, W) map as NPY, PFM or TIFF."""
     target = with_folder(path)
-    if suffix == ".png":
-        millimetres = np.round(meters * 1000)
-        # Past 65.5 m the format has no value, and unknown is truer than a clipped one.
-        fits = (millimetres > 0) & (millimetres < _UINT16_MAX)
-        Image.fromarray(np.where(fits, millimetres, 0).astype(np.uint16)).save(target)
-    elif suffix == ".npy":
+    if target.suffix.lower() == ".npy":
         with target.open("wb") as file:
-            np.save(file, meters)
-    elif suffix == ".pfm":
-        write_pfm(target, meters)
+            np.save(file, values)
+    elif target.suffix.lower() == ".pfm":
+        write_pfm(target, values)
     else:
-        Image.fromarray(meters).save(target)
+        Image.fromarray(values).save(target)
     return target

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
 
 import cv2
 
 from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_files
 from orchardvision.io.images import RGB
+from orchardvision.io.pairs import find_pairs
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 _MAPS = {"depth", "disparity"}
@@ -43,6 +44,48 @@ class Source:
                     yield f"{self.name}/{index:06d}", pixels[..., ::-1].astype("uint8", order="C")
         finally:
             video.release()
+
+
+@dataclass(frozen=True)
+class PairSource:
+    """Two photos or two videos. Outputs get the left one's name."""
+
+    left: Source
+    right: Source
+
+    @property
+    def path(self) -> Path:
+        return self.left.path
+
+    @property
+    def is_video(self) -> bool:
+        return self.left.is_video
+
+    def frames(self, every: int = 1) -> Iterator[tuple[str, tuple[Path | RGB, Path | RGB]]]:
+        """The name and both views of every nth frame."""
+        for ours, theirs in zip_longest(self.left.frames(every), self.right.frames(every)):
+            if ours is None or theirs is None:
+                raise ValueError(f"{self.path}: differs in length from {self.right.path}")
+            yield ours[0], (ours[1], theirs[1])
+
+
+def find_pair_sources(inputs: Sequence[PathLike]) -> list[PairSource]:
+    """The pairs in one folder of a known layout, or of a left and a right file or folder."""
+    given = [existing(path) for path in inputs]
+    if len(given) == 1 and given[0].is_dir():
+        found = [(f.name, f.views()) for f in find_pairs(given[0]) if f.left or f.right]
+        if found:
+            return [PairSource(*(Source(view, name) for view in views)) for name, views in found]
+    if len(given) != 2 or given[0].is_dir() != given[1].is_dir():
+        raise ValueError(
+            f"{inputs[0]}: give two files, two folders, or one folder with left/ and right/"
+        )
+    lefts, rights = ({source.name: source for source in find_sources([path])} for path in given)
+    if not given[0].is_dir():
+        return [PairSource(*lefts.values(), *rights.values())]
+    if alone := sorted(lefts.keys() ^ rights.keys()):
+        raise ValueError(f"{(lefts | rights)[alone[0]].path}: the other folder has no such name")
+    return [PairSource(lefts[name], rights[name]) for name in lefts]
 
 
 def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> list[Source]:

@@ -8,6 +8,7 @@ from orchardvision.losses.pixelwise import (
     RelativeLoss,
     ScaleInvariantLoss,
 )
+from orchardvision.losses.stereo import balanced_edge_loss, disparity_loss, edge_aware_smoothness
 
 __all__ = [
     "CharbonnierLoss",
@@ -16,6 +17,9 @@ __all__ = [
     "RelativeLoss",
     "ScaleInvariantLoss",
     "WaveletLoss",
+    "balanced_edge_loss",
+    "disparity_loss",
+    "edge_aware_smoothness",
     "mask_loss",
     "quality_focal_loss",
 ]

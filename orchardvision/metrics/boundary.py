@@ -10,7 +10,7 @@ from skimage.feature import canny
 from torch import Tensor
 from torchmetrics import Metric
 
-from orchardvision.metrics.depth import as_maps
+from orchardvision.metrics.pixels import as_maps
 
 LIMIT_PX = 10.0
 _CANNY_THRESHOLDS = {"truncated": (0.15, 0.3), "untruncated": (0.1, 0.2)}

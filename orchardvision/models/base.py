@@ -76,8 +76,8 @@ class OrchardModel(L.LightningModule):
         Args:
             source: A bundled name, a folder or a Hub id. By default, the bundled weights.
             revision: A branch, tag or commit of the Hub repository.
-            **changes: `lr`; for the segmenter `classes`, and for depth `loss`. All else travels
-                with the weights.
+            **changes: `lr`; for the segmenter `classes`, for depth `loss`, and for stereo
+                `max_disparity`. All else travels with the weights.
         """
         if fixed := sorted(changes.keys() - set(cls.adjustable)):
             raise ValueError(

@@ -1,6 +1,7 @@
 """What every single-photo depth model shares: focal length, prediction and scoring."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from PIL import Image
@@ -69,7 +70,10 @@ class DepthModel(OrchardModel):
         pixels, camera = load_image(image), as_camera(camera)
         if camera is not None:
             camera.check_size(*pixels.shape[:2])
-        return self._predict(pixels, camera.focal if camera else exif_focal(image))
+        focal = camera.focal if camera else exif_focal(image)
+        if camera is None and focal is not None:
+            camera = Camera.centred(pixels.shape[1], pixels.shape[0], focal)
+        return replace(self._predict(pixels, focal), camera=camera, image=pixels)
 
     def _predict(self, image: RGB, focal: float | None) -> DepthMap:
         size = image.shape[0], image.shape[1]

@@ -14,12 +14,18 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 def conv_bn_relu(
-    inputs: int, outputs: int, kernel: int = 3, *, dilation: int = 1, groups: int = 1
+    inputs: int,
+    outputs: int,
+    kernel: int = 3,
+    *,
+    stride: int = 1,
+    dilation: int = 1,
+    groups: int = 1,
 ) -> nn.Sequential:
-    """A convolution that keeps the map's size, with BatchNorm and ReLU."""
+    """A padded convolution with BatchNorm and ReLU."""
     padding = dilation * (kernel // 2)
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, 1, padding, dilation, groups, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, groups, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

@@ -1,6 +1,7 @@
 """What `predict` returns."""
 
 from orchardvision.results.depth import DepthMap
+from orchardvision.results.disparity import Disparity
 from orchardvision.results.instances import Instances
 
-__all__ = ["DepthMap", "Instances"]
+__all__ = ["DepthMap", "Disparity", "Instances"]

@@ -5,12 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from torch import Tensor
 
 from orchardvision.draw import draw_depth
+from orchardvision.geometry.camera import Camera
 from orchardvision.io.depth import write_depth
 from orchardvision.io.files import PathLike
+from orchardvision.io.images import RGB
+from orchardvision.io.ply import write_ply
 from orchardvision.results.picture import Plottable
 
 
@@ -21,10 +25,14 @@ class DepthMap(Plottable):
     Attributes:
         meters: (H, W) float32 in the upright photo's pixels; NaN where unknown.
         scale_assumed: The focal length was guessed, so all values may be off by one factor.
+        camera: The camera, if it is known.
+        image: The photo, which colours a point cloud.
     """
 
     meters: Tensor
     scale_assumed: bool = False
+    camera: Camera | None = None
+    image: RGB | None = None
 
     def __repr__(self) -> str:
         height, width = self.meters.shape
@@ -38,6 +46,14 @@ class DepthMap(Plottable):
     def save(self, path: PathLike) -> Path:
         """Writes `.png` as 16-bit millimetres, or `.npy`, `.tiff` or `.pfm` as float metres.
 
-        For the colour picture, use `plot().save(path)`.
+        `.ply` is a coloured point cloud of the known pixels, in the optical frame. For the colour
+        picture, use `plot().save(path)`.
         """
-        return write_depth(path, self.meters.numpy())
+        meters = self.meters.numpy()
+        if Path(path).suffix.lower() != ".ply":
+            return write_depth(path, meters)
+        if self.camera is None or self.scale_assumed:
+            raise ValueError(f"{path}: a point cloud needs depth that was made with a camera")
+        known = np.isfinite(meters)
+        colours = np.full(3, 200) if self.image is None else self.image[known]
+        return write_ply(path, self.camera.unproject(meters)[known], colours)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -35,7 +35,7 @@ class Frame:
         image: (H, W, 3), the left view of a pair.
         depth: (H, W) metres. The sky is at 60.
         ids: (H, W) 0, or 1 + the index in `apples`.
-        right: The rectified view from `baseline` metres to the right, if one was asked for.
+        right: The rectified right view, if the camera has a baseline.
     """
 
     camera: Camera
@@ -44,14 +44,13 @@ class Frame:
     ids: NDArray[np.int32]
     apples: AppleLabels
     right: RGB | None
-    baseline: float | None
 
     @property
     def disparity(self) -> Floats:
         """(H, W) pixels: what is at column x of `image` is at x - disparity of `right`."""
-        if self.baseline is None:
+        if self.camera.baseline is None:
             raise ValueError("this frame was rendered without a baseline")
-        return self.camera.fx * self.baseline / self.depth
+        return self.camera.fx * self.camera.baseline / self.depth
 
     @property
     def edges(self) -> NDArray[np.bool_]:
@@ -77,9 +76,8 @@ def render(
         photos: One of these files takes the place of the sky and lends the ground its pattern.
     """
     camera = as_camera(camera) or DEFAULT_CAMERA
-    _check(seed, camera, distance, baseline)
-    if isinstance(photos, str | os.PathLike):
-        raise ValueError(f"photos must be a list of files, not the one path {photos}")
+    _check(seed, camera, distance, baseline, photos)
+    camera = replace(camera, baseline=baseline, doffs=0)
     scene, pose, weather, shot = np.random.default_rng(seed).spawn(4)
     style = Style.draw(scene)
     view = View.draw(pose, style, camera, distance)
@@ -107,10 +105,18 @@ def render(
         )
     size = camera.height, camera.width
     ids, labels = label_apples(left.apples.reshape(size), apples, mesh, view)
-    return Frame(camera, image, left.depth.reshape(size), ids, labels, right, baseline)
+    return Frame(camera, image, left.depth.reshape(size), ids, labels, right)
 
 
-def _check(seed: int, camera: Camera, distance: float | None, baseline: float | None) -> None:
+def _check(
+    seed: int,
+    camera: Camera,
+    distance: float | None,
+    baseline: float | None,
+    photos: Sequence[PathLike],
+) -> None:
+    if isinstance(photos, str | os.PathLike):
+        raise ValueError(f"photos must be a list of files, not the one path {photos}")
     if seed < 0:
         raise ValueError(f"a seed is at least 0, not {seed}")
     if camera.width * camera.height > MAX_PIXELS:

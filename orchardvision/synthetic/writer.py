@@ -43,11 +43,7 @@ def write_frames(folder: PathLike, frames: Iterable[tuple[str, Frame]]) -> int:
                 for part in root.glob(f"*/{glob.escape(name)}.p[nf][gm]"):
                     part.unlink()
                 raise
-            image = {
-                "id": len(images) + 1,
-                "file_name": f"rgb/{name}.png",
-                "baseline_m": frame.baseline,
-            }
+            image = {"id": len(images) + 1, "file_name": f"rgb/{name}.png"}
             for entry in _annotations(frame):
                 annotations.append({"id": len(annotations) + 1, "image_id": image["id"], **entry})
             images.append(image | {"width": camera.width, "height": camera.height})

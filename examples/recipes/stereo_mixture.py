@@ -1,0 +1,65 @@
+"""The data that the bundled stereo weights learn from: rendered orchards and drawn shapes."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from stereo_shapes import drawn_pair
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from orchardvision.data import StereoData
+from orchardvision.data.stereo import StereoCrops
+from orchardvision.data.stereo_pairs import StereoPair, outlines
+from orchardvision.io.files import IMAGE_SUFFIXES, find_files
+from orchardvision.io.images import load_image, to_tensor
+
+ORCHARD_SHARE = 0.45
+TEXTURES = 300
+
+
+class KeptPair(StereoPair):
+    """Decoded once: 500 pairs take 2 GB."""
+
+    load = cache(StereoPair.load)
+
+
+class Mixture(Dataset[dict[str, Tensor]]):
+    """Orchard crops, some of which give way to a newly drawn pair."""
+
+    def __init__(self, orchards: StereoCrops, textures: list[np.ndarray], reach: int) -> None:
+        self.orchards, self.textures, self.reach = orchards, textures, reach
+
+    def __len__(self) -> int:
+        return len(self.orchards)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        rng = np.random.default_rng(int(torch.randint(2**62, ())))
+        if rng.random() < ORCHARD_SHARE:
+            return self.orchards[index]
+        left, right, disparity, ids = drawn_pair(rng, self.orchards.size, self.reach, self.textures)
+        return {
+            "left": to_tensor(left),
+            "right": to_tensor(right),
+            "disparity": torch.tensor(disparity)[None],
+            "edges": torch.tensor(outlines(ids, disparity))[None].float(),
+        }
+
+
+class MixedData(StereoData):
+    """Rendered pairs, and shapes that are patterned with the photos in a folder."""
+
+    def __init__(
+        self, rendered: Path, photos: Path, size: tuple[int, int], reach: int, batch_size: int
+    ) -> None:
+        options = {"crop_size": size, "batch_size": batch_size, "crops_per_photo": 1}
+        super().__init__(rendered, val_share=0, zoom=1.35, **options)
+        files = find_files(photos, IMAGE_SUFFIXES)
+        self.textures = [load_image(path) for path in files[:: max(len(files) // TEXTURES, 1)]]
+        self.reach = reach
+
+    def training_set(self) -> Mixture:
+        pairs = [KeptPair(**vars(pair)) for pair in self.train]
+        crops = StereoCrops(pairs, self.crop_size, self.repeats, self.zoom, self.shift)
+        return Mixture(crops, self.textures, self.reach)

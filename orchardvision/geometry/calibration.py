@@ -1,0 +1,37 @@
+"""The text calibration files of Middlebury and KITTI, as `Camera` fields."""
+
+import re
+
+import numpy as np
+
+_ENTRY = re.compile(r"^\s*(\w+)\s*[=:](.*)$", re.MULTILINE)
+
+
+def parse_calibration(text: str) -> dict[str, float]:
+    """The left camera of a rectified pair. KITTI's short form gives no width and height."""
+    entries = dict(_ENTRY.findall(text))
+
+    def numbers(name: str) -> np.ndarray:
+        return np.array(re.sub(r"[\[\];]", " ", entries[name]).split(), float)
+
+    if "cam0" in entries:
+        size = {name: numbers(name).item() for name in ("width", "height") if name in entries}
+        pair = {"baseline": numbers("baseline").item() / 1000, "doffs": numbers("doffs").item()}
+        return size | _intrinsics(numbers("cam0").reshape(3, 3)) | pair
+    if "P_rect_02" in entries:
+        width, height = numbers("S_rect_02")
+        pair = _projections(numbers("P_rect_02"), numbers("P_rect_03"))
+        return {"width": width, "height": height} | pair
+    if "P2" in entries:
+        return _projections(numbers("P2"), numbers("P3"))
+    raise ValueError("holds neither Middlebury's cam0 nor KITTI's P_rect_02 or P2")
+
+
+def _intrinsics(matrix: np.ndarray) -> dict[str, float]:
+    return {"fx": matrix[0, 0], "fy": matrix[1, 1], "cx": matrix[0, 2], "cy": matrix[1, 2]}
+
+
+def _projections(left: np.ndarray, right: np.ndarray) -> dict[str, float]:
+    left, right = left.reshape(3, 4), right.reshape(3, 4)
+    baseline = (left[0, 3] - right[0, 3]) / left[0, 0]
+    return _intrinsics(left) | {"baseline": baseline, "doffs": right[0, 2] - left[0, 2]}

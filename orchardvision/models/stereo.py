@@ -1,0 +1,180 @@
+"""StereoRDNet: disparity from a rectified pair."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torchmetrics import MetricCollection
+
+from orchardvision.data.stereo_pairs import LoadedPair
+from orchardvision.io.images import ImageLike, load_image
+from orchardvision.losses import stereo as losses
+from orchardvision.matching import match_pair
+from orchardvision.metrics import D1, EPE, BadPixels
+from orchardvision.models.base import OrchardModel
+from orchardvision.models.presets import choose_preset, customised
+from orchardvision.nets.rdnet import MULTIPLE, PRESETS, Estimate, RDNet
+from orchardvision.nets.rdnet.config import CELL
+from orchardvision.results import Disparity
+
+STAGE_WEIGHTS = (0.5, 0.5, 0.7, 1.0)
+REFINED_WEIGHT = 1.3
+SMOOTHNESS_WEIGHT = 0.1
+EDGE_WEIGHT = 5.0
+LEAN_REGRESSION_SHARE = 0.2
+"""A lean network learns mostly from its distributions: smooth L1 cannot move a wrong peak."""
+RIGHT_WITHIN_PX = 2.0
+
+
+class StereoRDNet(OrchardModel):
+    """Stereo matching with an edge branch, cost volumes at three scales and refinement.
+
+    Args:
+        preset: "slim", "paper", or "tiny" for tests.
+        multi_scale: Fuse cost volumes at 1/8 and 1/16 size into the first hourglass.
+        edges: Find outlines and feed them back into the features. Batches without edge labels
+            leave this branch as it is.
+        refine: Correct the disparity at full size, from the left-right warping error.
+        max_disparity: A fixed range in pixels. By default it suits each batch in training, and
+            each pair in `predict`.
+        architecture: Changes to the preset, by the names in `RDNetConfig`.
+        pretrained_encoder: Has no effect: no part of this model comes from ImageNet.
+        lr: The peak learning rate.
+    """
+
+    default_weights = "rdnet-slim.rendered"
+    pipeline_tag = "depth-estimation"
+    best_score = ("epe", "min")
+    adjustable = ("lr", "max_disparity")
+
+    net: RDNet
+
+    def __init__(
+        self,
+        preset: str = "slim",
+        *,
+        multi_scale: bool = True,
+        edges: bool = True,
+        refine: bool = True,
+        max_disparity: int | None = None,
+        architecture: dict[str, Any] | None = None,
+        pretrained_encoder: bool = False,
+        lr: float = 3e-4,
+    ) -> None:
+        super().__init__()
+        if max_disparity is not None and max_disparity < 1:
+            raise ValueError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
+        config = customised(choose_preset(PRESETS, preset), architecture)
+        switches = {"multi_scale": multi_scale, "edges": edges, "refine": refine}
+        self.remember(
+            preset=preset,
+            **switches,
+            max_disparity=max_disparity,
+            architecture=asdict(config),
+            lr=lr,
+        )
+        self.net = RDNet(config, **switches)
+        self.metrics = MetricCollection(
+            {"epe": EPE(), "bad2": BadPixels(2), "bad3": BadPixels(3), "d1": D1()},
+            compute_groups=False,
+        )
+
+    def forward(
+        self, left: Tensor, right: Tensor, max_disparity: int = 96
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """(B, 1, H, W) disparity, confidence and edges from (B, 3, H, W) RGB in [0, 1]."""
+        estimate = self.net(left, right, max_disparity)
+        edges = estimate.edges.sigmoid() * self.hparams["edges"]
+        return estimate.disparity.clamp(min=0), estimate.confidence, edges
+
+    def predict(
+        self, left: ImageLike, right: ImageLike, *, max_disparity: int | None = None
+    ) -> Disparity:
+        """The disparity of every pixel in the left view of a rectified pair.
+
+        Swapped or unrectified views give a warning and a result with no confidence.
+
+        Args:
+            left: A path, PIL image, RGB array or tensor.
+            right: The other view, of the same size.
+            max_disparity: The range to search, in pixels. By default a fifth of the width, at
+                least 96, and more if the pair shows something nearer.
+        """
+        result = self._predict(left, right, max_disparity)
+        if result.problem:
+            warnings.warn(result.problem, stacklevel=2)
+        return result
+
+    def _predict(self, left: ImageLike, right: ImageLike, limit: int | None = None) -> Disparity:
+        like = next(self.parameters())
+        with self.predicting():
+            return match_pair(
+                lambda ours, theirs, reach: self(ours.to(like), theirs.to(like), reach),
+                load_image(left),
+                load_image(right),
+                self.hparams["max_disparity"] if limit is None else limit,
+            )
+
+    def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
+        truth, edges = batch["disparity"], batch["edges"]
+        labelled = bool(edges.isfinite().any())
+        if (branch := self.net.features.edge_branch) is not None:
+            branch.train(labelled).requires_grad_(labelled)
+        reach = self.hparams["max_disparity"] or _covering_range(truth)
+        estimate = self.net(batch["left"], batch["right"], reach)
+        terms = self._matching_losses(estimate, truth.where(truth < reach, torch.nan))
+        if estimate.refined is not None:  # what lies beyond the range must be doubted too
+            error = (estimate.disparity.detach() - truth).abs()
+            terms["confidence"] = losses.confidence_loss(
+                estimate.refined.trust, error, RIGHT_WITHIN_PX
+            )
+        if branch is not None:
+            smoothness = losses.edge_aware_smoothness(estimate.disparity, estimate.edges.sigmoid())
+            terms["smoothness"] = SMOOTHNESS_WEIGHT * smoothness
+            terms["edges"] = EDGE_WEIGHT * losses.balanced_edge_loss(estimate.edges, edges)
+        return self.total_loss(terms, len(truth))
+
+    def _matching_losses(self, estimate: Estimate, truth: Tensor) -> dict[str, Tensor]:
+        weighted = list(zip(STAGE_WEIGHTS, estimate.stages, strict=True))
+        if estimate.refined is not None:
+            weighted.append((REFINED_WEIGHT, estimate.disparity))
+        regression = torch.stack([w * losses.disparity_loss(d, truth) for w, d in weighted]).sum()
+        if not self.net.lean:
+            return {"disparity": regression}
+        histograms = losses.cell_histograms(truth, CELL, estimate.logits[0].shape[1])
+        spread = [
+            weight * losses.distribution_loss(logits, histograms)
+            for weight, logits in zip(STAGE_WEIGHTS, estimate.logits, strict=True)
+        ]
+        terms = {
+            "disparity": LEAN_REGRESSION_SHARE * regression,
+            "cells": torch.stack(spread).sum(),
+        }
+        if estimate.refined is not None:
+            terms["choice"] = REFINED_WEIGHT * losses.choice_loss(*estimate.refined[:2], truth)
+        return terms
+
+    def validation_step(self, batch: list[LoadedPair], batch_index: int) -> None:
+        for pair in batch:
+            pixels = self._predict(pair.left, pair.right).pixels
+            self.metrics.update(
+                pixels.to(self.device), torch.from_numpy(pair.disparity).to(self.device)
+            )
+
+    def finish_scores(self) -> Mapping[str, Tensor]:
+        scores = self.metrics.compute()
+        self.metrics.reset()
+        return scores
+
+    def picture(self, sample: LoadedPair) -> Image.Image:
+        return self._predict(sample.left, sample.right).plot()
+
+
+def _covering_range(truth: Tensor) -> int:
+    """Disparities enough for nearly all of a batch. No match lies further than a crop is wide."""
+    nearest = float(truth[..., ::4, ::4].nanquantile(0.995).nan_to_num(0))
+    return int(min(max(nearest + CELL, 2 * MULTIPLE), truth.shape[-1]))

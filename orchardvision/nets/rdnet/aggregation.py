@@ -1,0 +1,128 @@
+"""Hierarchical aggregation: 3D hourglasses that turn a cost volume into disparity logits."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from orchardvision.nets.blocks import conv_bn_relu
+from orchardvision.nets.rdnet.config import CELL, RDNetConfig
+from orchardvision.nets.rdnet.spreading import Spread
+
+HOURGLASSES = 3
+
+
+def conv3d(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    """A 3D convolution with BatchNorm and ReLU."""
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm3d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class Hourglass(nn.Module):
+    """Halves a volume twice and restores it. On the way down, it may take in coarser volumes."""
+
+    def __init__(self, config: RDNetConfig, fuses: bool) -> None:
+        super().__init__()
+        self.down, self.merge, self.up, self.skip = (nn.ModuleList() for _ in range(4))
+        widths, kernel = config.volume_widths, 2 if config.lean else 3
+        for outer, inner in pairwise(widths):
+            self.down.append(conv3d(outer, inner, stride=2))
+            self.merge.append(conv3d(inner + fuses * widths[0], inner))
+            grow = nn.ConvTranspose3d(inner, outer, kernel, 2, kernel % 2, kernel % 2, bias=False)
+            self.up.append(nn.Sequential(grow, nn.BatchNorm3d(outer)))
+            self.skip.append(nn.Identity() if config.lean else conv3d(outer, outer, 1)[:2])
+        self.spread = Spread(widths[1], config.context_width) if config.lean else None
+
+    def forward(self, volume: Tensor, coarser: Sequence[Tensor], context: Tensor | None) -> Tensor:
+        scales = [volume]
+        for index, (down, merge) in enumerate(zip(self.down, self.merge, strict=True)):
+            halved = down(scales[-1])
+            halved = merge(torch.cat([halved, coarser[index]], dim=1) if coarser else halved)
+            if self.spread is not None and index == 0:
+                halved = self.spread(halved, context)
+            scales.append(halved)
+        volume = scales.pop()
+        for up, skip in zip(reversed(self.up), reversed(self.skip), strict=True):
+            volume = up(volume).add_(skip(scales.pop())).relu_()
+        return volume
+
+
+class Entry(nn.Module):
+    """The paper's first four convolutions, of which the last two are residual."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.first = nn.Sequential(conv3d(inputs, width), conv3d(width, width))
+        self.second = nn.Sequential(conv3d(width, width), conv3d(width, width)[:2])
+
+    def forward(self, volume: Tensor, features: Tensor) -> tuple[Tensor, None]:
+        volume = self.first(volume)
+        return volume + self.second(volume), None
+
+
+class GuidedEntry(nn.Module):
+    """One convolution, gated by the left view. Also returns that view's context at 1/8 size."""
+
+    def __init__(self, inputs: int, width: int, features: int, context: int) -> None:
+        super().__init__()
+        self.first, self.gate = conv3d(inputs, width), nn.Conv2d(features, width, 1)
+        self.context = conv_bn_relu(features, context, stride=2)
+
+    def forward(self, volume: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        gate = 2 * self.gate(features).sigmoid()
+        return self.first(volume) * gate[:, :, None], self.context(features)
+
+
+class Aggregation(nn.Module):
+    """Logits from before the hourglasses and after each, or outside training the last alone.
+
+    They are (B, L, H/4, W/4), or in a lean network (B, 4 L, H/4, W/4): one per pixel of disparity.
+    """
+
+    def __init__(self, config: RDNetConfig, inputs: int, features: int, multi_scale: bool) -> None:
+        super().__init__()
+        width = config.volume_widths[0]
+        self.entry = (
+            GuidedEntry(inputs, width, features, config.context_width)
+            if config.lean
+            else Entry(inputs, width)
+        )
+        sources = (inputs, width) if multi_scale else ()
+        self.halve = nn.ModuleList(conv3d(source, width, stride=2) for source in sources)
+        self.hourglasses = nn.ModuleList(
+            Hourglass(config, fuses=multi_scale and index == 0) for index in range(HOURGLASSES)
+        )
+        self.heads = nn.ModuleList(
+            Head(width, config.lean, last=index == HOURGLASSES) for index in range(HOURGLASSES + 1)
+        )
+
+    def forward(self, volume: Tensor, features: Tensor) -> list[Tensor]:
+        coarser: list[Tensor] = []
+        for halve in self.halve:
+            coarser.append(halve(coarser[-1] if coarser else volume))
+        volume, context = self.entry(volume, features)
+        logits = []
+        for head, hourglass in zip(self.heads, self.hourglasses, strict=False):
+            if self.training:
+                logits.append(head(volume))
+            volume, coarser = hourglass(volume, coarser, context), []
+        return [*logits, self.heads[-1](volume)]
+
+
+class Head(nn.Module):
+    """(B, L, H, W) logits from a volume, or in a lean network (B, 4 L, H, W)."""
+
+    def __init__(self, width: int, lean: bool, last: bool) -> None:
+        super().__init__()
+        self.lean = lean
+        self.hidden = conv3d(width, width) if last or not lean else nn.Identity()
+        self.out = nn.Linear(width, CELL) if lean else nn.Conv3d(width, 1, 3, 1, 1, bias=False)
+
+    def forward(self, volume: Tensor) -> Tensor:
+        if not self.lean:
+            return self.out(self.hidden(volume))[:, 0]
+        return self.out(self.hidden(volume).movedim(1, -1)).movedim(-1, 2).flatten(1, 2)

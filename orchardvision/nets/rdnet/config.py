@@ -1,0 +1,53 @@
+"""The sizes of RDNet, and the named presets."""
+
+from dataclasses import dataclass
+
+CELL = 4
+"""A cell of the cost volume is this many pixels wide and high, and this many disparities deep."""
+
+
+@dataclass(frozen=True)
+class RDNetConfig:
+    """Every size that shapes the network. The defaults are the paper's.
+
+    Attributes:
+        widths: Channels of the four residual groups. The last three are matched.
+        depths: Blocks in each of them.
+        fine_width: Channels of the shallow features at full size.
+        groups: Correlations per cell and level of the cost volume.
+        context_width: Channels that describe a view, rather than a match, to the aggregation.
+        volume_widths: Channels of the aggregation at 1/4, 1/8 and 1/16 size.
+        refine_widths: Channels of the refinement's layers.
+        refine_dilations: Their dilations.
+        lean: Use the parts that let a narrow network learn from little training: a volume that
+            also matches the fine features at every pixel of disparity, aggregation that spreads
+            evidence up to the nearest edge, soft-argmin around the highest peak only, and
+            refinement that chooses between surfaces.
+    """
+
+    widths: tuple[int, ...] = (32, 64, 128, 128)
+    depths: tuple[int, ...] = (3, 16, 3, 3)
+    fine_width: int = 32
+    groups: int = 40
+    context_width: int = 12
+    volume_widths: tuple[int, ...] = (32, 64, 128)
+    refine_widths: tuple[int, ...] = (128, 128, 128, 128, 96, 64, 32)
+    refine_dilations: tuple[int, ...] = (1, 1, 2, 4, 8, 16, 1)
+    lean: bool = False
+
+
+PRESETS = {
+    "slim": RDNetConfig(
+        widths=(16, 24, 24, 24),
+        depths=(1, 1, 1, 1),
+        fine_width=8,
+        groups=3,
+        context_width=32,
+        volume_widths=(16, 24, 48),
+        refine_widths=(32, 32, 32, 32),
+        refine_dilations=(1, 2, 4, 1),
+        lean=True,
+    ),
+    "paper": RDNetConfig(),
+    "tiny": RDNetConfig((8,) * 4, (1,) * 4, 8, 3, 8, (8, 8, 8), (8, 8), (1, 2), lean=True),
+}

@@ -1,0 +1,141 @@
+"""Refinement at full size, from the error left when the right view is warped onto the left."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from orchardvision.nets.blocks import conv_bn_relu, resize_like
+from orchardvision.nets.rdnet.config import RDNetConfig
+from orchardvision.nets.rdnet.features import Features, Residual
+from orchardvision.nets.rdnet.regression import highest_peak, to_pixels, without_peak
+
+SEARCH_PX = 24
+RESIDUAL_LAYERS = 3
+SURFACES = 4
+_CLUES = 24
+
+
+class Refined(NamedTuple):
+    """(B, K, H, W) `candidates` for the disparity with their `logits`; and (B, 1, H, W) `trust`,
+    the logit of the best one's being right."""
+
+    candidates: Tensor
+    logits: Tensor
+    trust: Tensor
+
+    def best(self) -> Tensor:
+        """The (B, 1, H, W) mean of the candidates that agree with the best supported one."""
+        shares = self.logits.detach().softmax(dim=1)
+        each = self.candidates.detach().split(1, dim=1)
+        support = [(shares * ((self.candidates - one).abs() < 1)).sum(dim=1) for one in each]
+        chosen = torch.stack(support, dim=1).max(dim=1, keepdim=True).indices
+        weights = shares * ((self.candidates - self.candidates.gather(1, chosen)).abs() < 1)
+        return (weights * self.candidates).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
+
+
+def warp(right: Tensor, disparity: Tensor) -> Tensor:
+    """(B, C, H, W) maps of the right view at x - disparity, or 0 outside it."""
+    height, width = right.shape[-2:]
+    columns = torch.arange(width, device=right.device) - disparity[:, 0].float()
+    rows = torch.arange(height, device=right.device)[:, None].expand_as(columns)
+    grid = torch.stack([(2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1], dim=-1)
+    return F.grid_sample(right.float(), grid, align_corners=False).to(right)
+
+
+def _shifted(maps: Tensor, pixels: int) -> Tensor:
+    padded = F.pad(maps, (abs(pixels), abs(pixels)))
+    return padded.narrow(-1, abs(pixels) - pixels, maps.shape[-1])
+
+
+def _dilated(inputs: int, config: RDNetConfig, residual_from: int) -> nn.Sequential:
+    layers = nn.Sequential()
+    for width, dilation in zip(config.refine_widths, config.refine_dilations, strict=True):
+        layer = Residual if len(layers) >= residual_from else conv_bn_relu
+        layers.append(layer(inputs, width, dilation=dilation))
+        inputs = width
+    return layers
+
+
+def _quiet_head(inputs: int, outputs: int) -> nn.Conv2d:
+    head = nn.Conv2d(inputs, outputs, 3, padding=1)
+    nn.init.normal_(head.weight, std=1e-3)
+    return head
+
+
+class PaperRefiner(nn.Module):
+    """Dilated convolutions that add a correction to the disparity."""
+
+    def __init__(self, config: RDNetConfig) -> None:
+        super().__init__()
+        self.embed = conv_bn_relu(1, config.fine_width, 1)
+        inputs = 3 * config.fine_width + 1 + 2 * SEARCH_PX + 1
+        self.body = _dilated(inputs, config, len(config.refine_widths) - RESIDUAL_LAYERS)
+        self.head = _quiet_head(config.refine_widths[-1], 2)
+
+    def forward(self, left: Features, right: Features, disparity: Tensor) -> Refined:
+        warped = warp(right.fine, disparity)
+        shifts = range(-SEARCH_PX, SEARCH_PX + 1)
+        nearby = [(left.fine * _shifted(warped, shift)).sum(1, keepdim=True) for shift in shifts]
+        clues = [left.fine - warped, left.fine, self.embed(disparity), disparity, *nearby]
+        correction, trust = self.head(self.body(torch.cat(clues, dim=1))).float().split(1, dim=1)
+        return Refined(disparity + correction, torch.zeros_like(trust), trust)
+
+
+class ChoosingRefiner(nn.Module):
+    """Dilated convolutions that choose each pixel's surface, and correct its disparity.
+
+    Among leaves a cell often shows several surfaces, too far apart for a correction to bridge. The
+    candidates are the cell's two highest peaks, and the nearest and farthest of its neighbours.
+    """
+
+    def __init__(self, config: RDNetConfig) -> None:
+        super().__init__()
+        width = config.refine_widths[0]
+        self.fine = conv_bn_relu(_CLUES, width // 2, 1)
+        self.halve = nn.Sequential(
+            nn.Conv2d(width // 2, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU()
+        )
+        self.body = _dilated(width, config, len(config.refine_widths))
+        self.restore = nn.ConvTranspose2d(config.refine_widths[-1], width // 2, 2, 2)
+        self.head = _quiet_head(width // 2, 2 * SURFACES + 1)
+
+    def forward(self, left: Features, right: Features, shares: Tensor) -> Refined:
+        with torch.no_grad():
+            candidates, priors = _surfaces(shares)
+            clues = _clues(left, right, candidates, priors)
+        fine = self.fine(clues)
+        coarse = self.halve(fine)
+        outputs = self.head((fine + self.restore(coarse + self.body(coarse))).relu()).float()
+        corrections, logits, trust = outputs.contiguous().split(SURFACES, dim=1)
+        return Refined(candidates + corrections, 2 * logits + (priors + 0.05).log(), 2 * trust)
+
+
+def _surfaces(shares: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, 4, H, W) candidates, and the probability that the cells around give to each."""
+    own, _ = highest_peak(shares)
+    around = F.avg_pool2d(shares, 3, 1, 1, count_include_pad=False)
+    second, _ = highest_peak(without_peak(shares + around, own))
+    nearest, farthest = F.max_pool2d(own, 3, 1, 1), -F.max_pool2d(-own, 3, 1, 1)
+    cells = torch.cat([own, second, nearest, farthest], dim=1)
+    padded, index = F.pad(shares, (0, 0, 0, 0, 1, 1)), cells.round().long()
+    index = index.clamp(0, shares.shape[1] - 1)
+    priors = padded.gather(1, index) + padded.gather(1, index + 1) + padded.gather(1, index + 2)
+    return to_pixels(cells), F.interpolate(priors, scale_factor=4)
+
+
+def _clues(left: Features, right: Features, candidates: Tensor, priors: Tensor) -> Tensor:
+    """Nothing here depends on the disparity itself, so that any range can be searched."""
+    own, fine = candidates[:, :1], left.fine.contiguous()
+    offsets = (candidates[:, 1:] - own).asinh() / 2
+    ramp = (resize_like(F.avg_pool2d(own, 4), own) - own).asinh()
+    clues = [left.colours, left.edges.sigmoid(), priors, offsets, ramp]
+    views = torch.cat([right.fine.contiguous(), right.colours.contiguous()], dim=1)
+    for index, candidate in enumerate(candidates.split(1, dim=1)):
+        warped, colours = warp(views, candidate).split(fine.shape[1], dim=1)
+        clues.append((fine * warped).sum(dim=1, keepdim=True))
+        clues.append(((left.colours - colours).abs().mean(dim=1, keepdim=True) + 1e-3).sqrt())
+        if index == 0:  # which way the match improves, and whether it is a peak
+            clues += [(fine * _shifted(warped, x)).sum(dim=1, keepdim=True) for x in (-2, -1, 1, 2)]
+    return torch.cat([clue.movedim(1, -1) for clue in clues], dim=-1).movedim(-1, 1)

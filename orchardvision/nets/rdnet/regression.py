@@ -1,0 +1,56 @@
+"""From disparity logits to disparities."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from orchardvision.nets.blocks import resize_like
+from orchardvision.nets.rdnet.config import CELL
+
+PEAK_RADIUS = 2
+
+
+def soft_argmin(logits: Tensor) -> tuple[Tensor, Tensor]:
+    """The paper's regression, from (B, L, H/4, W/4) logits.
+
+    Returns the (B, 1, H, W) mean disparity, and the probability that lies close to it.
+    """
+    full = F.interpolate(logits[:, None].float(), scale_factor=CELL, mode="trilinear")[:, 0]
+    shares = full.softmax(dim=1)
+    disparity = (shares * _disparities(shares)).sum(dim=1, keepdim=True)
+    return disparity, _window(shares, disparity.detach().round().long())[1]
+
+
+def highest_peak(shares: Tensor) -> tuple[Tensor, Tensor]:
+    """The (B, 1, h, w) mean and probability of the highest peak of (B, D, h, w) probabilities.
+
+    On an outline there are two peaks, and the mean of both would be a point in mid-air.
+    """
+    padded = F.pad(shares.detach(), (0, 0, 0, 0, 1, 1))
+    smoothed = padded[:, :-2] + 1.1 * padded[:, 1:-1] + padded[:, 2:]
+    return _window(shares, smoothed.max(dim=1, keepdim=True).indices)
+
+
+def without_peak(shares: Tensor, peak: Tensor) -> Tensor:
+    """The probabilities with those close to the (B, 1, h, w) disparity set to 0."""
+    return shares * ((_disparities(shares) - peak).abs() > PEAK_RADIUS + 0.5)
+
+
+def to_pixels(cells: Tensor) -> Tensor:
+    """(B, C, H/4, W/4) disparities at full size: smooth on a slope, and sharp at a jump."""
+    blocks = F.interpolate(cells, scale_factor=CELL)
+    smooth = resize_like(cells, blocks)
+    return torch.where((smooth - blocks).abs() < 0.75, smooth, blocks)
+
+
+def _disparities(shares: Tensor) -> Tensor:
+    return torch.arange(shares.shape[1], device=shares.device).view(1, -1, 1, 1)
+
+
+def _window(shares: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
+    offsets = torch.arange(-PEAK_RADIUS, PEAK_RADIUS + 1, device=shares.device).view(1, -1, 1, 1)
+    wanted = centre + offsets
+    taken = wanted.clamp(0, shares.shape[1] - 1)
+    near = shares.gather(1, taken) * (taken == wanted)
+    mass = near.sum(dim=1, keepdim=True)
+    return centre + (near * offsets).sum(dim=1, keepdim=True) / (mass + 1e-6), mass

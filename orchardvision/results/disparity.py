@@ -1,0 +1,70 @@
+"""Disparity for one stereo pair."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from orchardvision.draw import draw_disparity
+from orchardvision.geometry.camera import Camera, as_camera
+from orchardvision.io.disparity import write_disparity
+from orchardvision.io.files import PathLike
+from orchardvision.io.images import RGB
+from orchardvision.results.depth import DepthMap
+from orchardvision.results.picture import Plottable
+
+MIN_CONFIDENCE = 0.5
+MIN_DISPARITY_PX = 0.5
+"""Anything less cannot be told from infinitely far."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Disparity(Plottable):
+    """What is at column x of the left view is at x - disparity of the right. Maps are (H, W).
+
+    Attributes:
+        pixels: The disparity, finite everywhere: where nothing matches it is the best guess.
+        confidence: The chance that it is right to 2 px; 0 everywhere if there is a `problem`.
+        edges: How likely each pixel is to lie on an outline, from 0 to 1.
+        image: The left view.
+        problem: Why the views are not a usable pair, such as being swapped; else None.
+    """
+
+    pixels: Tensor
+    confidence: Tensor
+    edges: Tensor
+    image: RGB
+    problem: str | None = None
+
+    def __repr__(self) -> str:
+        height, width = self.pixels.shape
+        sure = (self.confidence >= MIN_CONFIDENCE).float().mean()
+        note = self.problem or f"median {self.pixels.median():.1f} px, {sure:.0%} confident"
+        return f"Disparity({width}x{height}, {note})"
+
+    def to_depth(
+        self, camera: Camera | PathLike, *, min_confidence: float = MIN_CONFIDENCE
+    ) -> DepthMap:
+        """Metres, given the left camera with its baseline. NaN where in doubt, or too far."""
+        left = as_camera(camera)
+        if left is None or left.baseline is None:
+            raise ValueError("depth from stereo needs a camera with a baseline, in metres")
+        left.check_size(*self.pixels.shape)
+        shift = self.pixels + left.doffs
+        known = (self.confidence >= min_confidence) & (shift >= MIN_DISPARITY_PX)
+        meters = torch.where(
+            known & (self.problem is None), left.fx * left.baseline / shift, torch.nan
+        )
+        return DepthMap(meters, camera=left, image=self.image)
+
+    def plot(self) -> Image.Image:
+        """A colour picture with a scale bar, darker where the confidence is low."""
+        return draw_disparity(self.pixels.numpy(), self.confidence.numpy())
+
+    def save(self, path: PathLike) -> Path:
+        """Writes `.png` in KITTI's format, or `.pfm`, `.npy` or `.tiff` as float pixels."""
+        return write_disparity(path, self.pixels.numpy())
