@@ -68,3 +68,31 @@ def depth_folder(root, count=2, camera=CAMERA):
     if camera:
         camera.save(root / "camera.json")
     return root
+
+
+def stereo_pair(far=4, near=12, size=SIZE, seed=0):
+    """Left, right and disparity: a speckled box in front of a speckled wall."""
+    height, width = size
+    coarse = np.random.default_rng(seed).integers(0, 255, (2, height // 2, width, 3), np.uint8)
+    wall, box = coarse.repeat(2, axis=1).repeat(2, axis=2)
+    rows, columns = np.indices(size)
+
+    def covered(x):
+        return (abs(rows - height / 2) < height / 4) & (abs(x - 0.6 * width) < width / 5)
+
+    left = np.where(covered(columns)[..., None], box[rows, columns], wall[rows, columns])
+    right = np.where(
+        covered(columns + near)[..., None], box[rows, columns + near], wall[rows, columns + far]
+    )
+    return left, right, np.where(covered(columns), near, far).astype(np.float32)
+
+
+def stereo_folder(root, count=2, ids=True):
+    for index in range(count):
+        left, right, disparity = stereo_pair(seed=index)
+        maps = {"left": left, "right": right, "disparity": (disparity * 256).astype(np.uint16)}
+        if ids:
+            maps["ids"] = (disparity == disparity.max()).astype(np.uint8)
+        for folder, pixels in maps.items():
+            save(root / folder / f"tree{index}.png", pixels)
+    return root

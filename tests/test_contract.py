@@ -9,8 +9,9 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet
-from orchardvision.data import DepthData, InstanceData
+from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet, StereoRDNet
+from orchardvision.data import DepthData, InstanceData, StereoData
+from orchardvision.io.images import load_image
 from orchardvision.tiling import paste_mask
 from tests import scenes
 from tests.training import trainer
@@ -77,6 +78,18 @@ def depth_case(model):
     )
 
 
+def stereo_tensors(disparity, size):
+    maps = disparity.pixels, disparity.confidence, disparity.edges
+    assert all(each.shape == size and each.min() >= 0 for each in maps)
+    assert max(disparity.confidence.max(), disparity.edges.max()) <= 1
+    return maps
+
+
+def check_stereo_learned(model, batch):
+    disparity, *_ = model(batch["left"], batch["right"], 32)
+    assert (disparity - batch["disparity"]).abs().nanmean() < 0.5  # a constant scores about 2
+
+
 CASES = {
     "AppleMaskRCNN": Case(
         model=lambda: AppleMaskRCNN("tiny", lr=4e-3),
@@ -96,6 +109,15 @@ CASES = {
     ),
     "DepthHRNet": depth_case(lambda: DepthHRNet("tiny", focal_px=100, lr=4e-3)),
     "DepthSFFNet": depth_case(lambda: DepthSFFNet("tiny", focal_px=100, lr=1e-2)),
+    "StereoRDNet": Case(
+        model=lambda: StereoRDNet("tiny", lr=1e-2),
+        data=lambda root: StereoData(scenes.stereo_folder(root), crop_size=(48, 80), batch_size=2),
+        predict=lambda model, image: model.predict(image, np.roll(load_image(image) ^ 1, -4, 1)),
+        tensors=stereo_tensors,
+        empty=lambda batch: batch | {k: batch[k] * torch.nan for k in ("disparity", "edges")},
+        check_learned=check_stereo_learned,
+        steps=80,
+    ),
 }
 
 

@@ -10,9 +10,8 @@ from PIL import Image
 
 from orchardvision import Camera
 from orchardvision.cli import main
-from orchardvision.data import DepthData, InstanceData
+from orchardvision.data import DepthData, InstanceData, StereoData
 from orchardvision.io.frames import find_sources
-from orchardvision.io.pfm import read_pfm
 from orchardvision.synthetic import render, write_frames
 from tests import scenes
 
@@ -97,13 +96,14 @@ def test_the_command_writes_what_the_data_modules_read(tmp_path, capsys):
     sky = np.median(frame.image[frame.depth == 60], axis=0)
     assert sky[1] < sky[0] / 2
 
-    depth, fruit = DepthData("set"), InstanceData("set")
-    depth.setup()
-    fruit.setup()
+    depth, fruit, stereo = DepthData("set"), InstanceData("set"), StereoData("set")
+    for data in (depth, fruit, stereo):
+        data.setup()
     image, meters = depth.test[0].load()
     assert np.array_equal(image, frame.image)
     np.testing.assert_allclose(meters, frame.depth, atol=6e-4)
-    np.testing.assert_allclose(read_pfm(Path("set/disparity/000026.pfm")), frame.disparity)
+    np.testing.assert_allclose(stereo.test[0].load().disparity, frame.disparity)
+    assert Camera.from_file("set/camera.json").baseline == 0.06
     masks = [apple.mask.window(0, 0, 160, 120) for apple in fruit.test[0].annotations]
     assert np.array_equal(np.tensordot(np.arange(len(masks)) + 1, masks, 1), frame.ids)
     assert np.array_equal(Image.open("set/ids/000026.png"), frame.ids)
@@ -119,10 +119,14 @@ def test_the_command_writes_what_the_data_modules_read(tmp_path, capsys):
 
 def test_an_interrupted_run_leaves_whole_frames_only(monkeypatch):
     CAMERA.resized(80, 60).save("camera.json")
-    frames = [("a", render(1, "camera.json")), ("b", render(2, "camera.json", baseline=0.06))]
+    frames = [
+        ("a", render(1, "camera.json", baseline=0.06)),
+        ("b", render(2, "camera.json", baseline=0.06)),
+    ]
 
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    def interrupt(path, _):
+        if path.stem == "b":
+            raise KeyboardInterrupt
 
     monkeypatch.setattr("orchardvision.synthetic.writer.write_pfm", interrupt)
     with pytest.raises(KeyboardInterrupt):

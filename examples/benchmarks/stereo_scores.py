@@ -36,7 +36,8 @@ def sgbm(left: np.ndarray, right: np.ndarray, disparities: int) -> np.ndarray:
         P2=32 * 3 * block**2,
         disp12MaxDiff=1,
         uniquenessRatio=10,
-        speckleWindowSize=100,
+        speckleWindowSize=200,
+        preFilterCap=63,
         speckleRange=2,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )

@@ -20,7 +20,7 @@ from orchardvision import StereoRDNet
 
 SWITCHES = ("multi_scale", "edges", "refine")
 ROWS = {"none": 0, "scales": 1, "scales-edges": 2, "all": 3}
-CROP_SIZE, REACH, BATCH_SIZE, LR = (96, 192), 48, 4, 3e-3
+CROP_SIZE, REACH, BATCH_SIZE, LR = (96, 192), 48, 4, 1e-2
 
 
 def main() -> None:

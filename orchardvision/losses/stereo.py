@@ -35,25 +35,19 @@ def edge_aware_smoothness(disparity: Tensor, edges: Tensor, beta: float = 2.0) -
     return across.mean() + down.mean()
 
 
-def cell_histograms(target: Tensor, cell: int, disparities: int) -> Tensor:
-    """(B, disparities, H / cell, W / cell) shares of each cell's pixels, rounding the size up.
+def distribution_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Cross-entropy of each pixel's disparity under its cell's (B, D, H / n, W / n) logits.
 
-    A pixel is split between its two nearest whole disparities, and an unknown one counts nowhere.
+    A disparity is split between the two nearest whole ones. A cell on an outline thus learns a
+    peak for each surface.
     """
-    height, width = target.shape[-2:]
-    padded = F.pad(target, (0, -width % cell, 0, -height % cell), value=torch.nan)
-    pixels = F.pixel_unshuffle(padded, cell)
-    weights, values = pixels.isfinite() / cell**2, pixels.nan_to_num(0).clamp(0, disparities - 1)
-    below = values.floor().clamp(max=disparities - 2)
-    shares = pixels.new_zeros(len(pixels), disparities, *pixels.shape[2:])
-    shares.scatter_add_(1, below.long(), weights * (below + 1 - values))
-    return shares.scatter_add_(1, below.long() + 1, weights * (values - below))
-
-
-def distribution_loss(logits: Tensor, histograms: Tensor) -> Tensor:
-    """Cross-entropy against `cell_histograms`, per known pixel. Spare rows and columns are cut."""
-    inside = logits[..., : histograms.shape[2], : histograms.shape[3]].float()
-    return -(inside.log_softmax(dim=1) * histograms).sum() / histograms.sum().clamp(min=1e-6)
+    pixels = F.pixel_unshuffle(target, target.shape[-1] // logits.shape[-1])
+    values = pixels.nan_to_num(0).clamp(0, logits.shape[1] - 1)
+    below = values.floor().clamp(max=logits.shape[1] - 2)
+    index = torch.cat([below, below + 1], dim=1).long()
+    scores = logits.float().movedim(1, -1).log_softmax(dim=-1)
+    lower, upper = scores.gather(-1, index.movedim(1, -1)).movedim(-1, 1).chunk(2, dim=1)
+    return masked_mean(-torch.lerp(lower, upper, values - below), pixels.isfinite())
 
 
 def choice_loss(candidates: Tensor, logits: Tensor, target: Tensor) -> Tensor:

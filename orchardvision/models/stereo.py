@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn import functional as F
 from torchmetrics import MetricCollection
 
 from orchardvision.data.stereo_pairs import LoadedPair
@@ -145,10 +146,12 @@ class StereoRDNet(OrchardModel):
         regression = torch.stack([w * losses.disparity_loss(d, truth) for w, d in weighted]).sum()
         if not self.net.lean:
             return {"disparity": regression}
-        histograms = losses.cell_histograms(truth, CELL, estimate.logits[0].shape[1])
+        padded = F.pad(
+            truth, (0, -truth.shape[3] % MULTIPLE, 0, -truth.shape[2] % MULTIPLE), value=torch.nan
+        )
         spread = [
-            weight * losses.distribution_loss(logits, histograms)
-            for weight, logits in zip(STAGE_WEIGHTS, estimate.logits, strict=True)
+            weight * losses.distribution_loss(logits, padded)
+            for (weight, _), logits in zip(weighted, estimate.logits, strict=True)
         ]
         terms = {
             "disparity": LEAN_REGRESSION_SHARE * regression,

@@ -21,12 +21,14 @@ class Features(NamedTuple):
     Attributes:
         colours: (B, 3, H, W) standardised RGB.
         fine: (B, C, H, W) descriptions of small patches, of about unit length.
+        shallow: (B, C, H/2, W/2).
         deep: (B, C, H/4, W/4).
         edges: (B, 1, H, W) logits, which are 0 without an edge branch.
     """
 
     colours: Tensor
     fine: Tensor
+    shallow: Tensor
     deep: Tensor
     edges: Tensor
 
@@ -69,7 +71,7 @@ class FeatureExtractor(nn.Module):
     def __init__(self, config: RDNetConfig, edges: bool) -> None:
         super().__init__()
         first = config.widths[0]
-        self.patches = conv_bn_relu(3, _PATCH_WIDTH)
+        self.patches = conv_bn_relu(6, _PATCH_WIDTH)
         self.describe = nn.Conv2d(_PATCH_WIDTH, config.fine_width, 3, padding=1, bias=False)
         self.stem = nn.Sequential(
             conv_bn_relu(6, first, stride=2),
@@ -87,9 +89,10 @@ class FeatureExtractor(nn.Module):
         self.project = nn.Conv2d(self.width + edges, self.width, 1)
 
     def forward(self, images: Tensor) -> Features:
-        colours, detail = (images - 0.45) / 0.25, local_contrast(images)
-        patches = self.patches(detail)
-        maps = [patches, self.stem(torch.cat([colours, detail], dim=1))]
+        colours = (images - 0.45) / 0.25
+        pixels = torch.cat([colours, local_contrast(images)], dim=1)
+        patches = self.patches(pixels)
+        maps = [patches, self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         deep, edges = maps[-3:], torch.zeros_like(images[:, :1])
@@ -99,7 +102,7 @@ class FeatureExtractor(nn.Module):
         fine = self.describe(patches)
         # Just under unit length. A faint description stays short, and so counts for less.
         fine = fine * ((fine * fine).sum(dim=1, keepdim=True) + 0.05).rsqrt()
-        return Features(colours, fine, self.project(torch.cat(deep, dim=1)), edges)
+        return Features(colours, fine, maps[2], self.project(torch.cat(deep, dim=1)), edges)
 
 
 def local_contrast(images: Tensor) -> Tensor:

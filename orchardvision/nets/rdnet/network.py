@@ -10,11 +10,13 @@ from orchardvision.nets.rdnet.aggregation import Aggregation
 from orchardvision.nets.rdnet.config import CELL, RDNetConfig
 from orchardvision.nets.rdnet.features import FeatureExtractor, Features
 from orchardvision.nets.rdnet.refinement import ChoosingRefiner, PaperRefiner, Refined
-from orchardvision.nets.rdnet.regression import highest_peak, soft_argmin, to_pixels
-from orchardvision.nets.rdnet.volume import LeanVolume, PaperVolume
+from orchardvision.nets.rdnet.regression import enlarged, highest_peak, soft_argmin
+from orchardvision.nets.rdnet.sharpening import Sharpener
+from orchardvision.nets.rdnet.volume import LeanVolume, PaperVolume, fine_correlation
 
 MULTIPLE = 16
 """The image's sides and the disparity range are rounded up to a multiple of this."""
+_Match = tuple[list[tuple[Tensor, Tensor]], list[Tensor], Refined | None]
 
 
 class Estimate(NamedTuple):
@@ -25,7 +27,8 @@ class Estimate(NamedTuple):
         confidence: From 0 to 1.
         edges: Logits, which are 0 without an edge branch.
         stages: The disparity from each head of the aggregation; outside training, the last.
-        logits: What those were regressed from, per cell of the padded image.
+        logits: A lean network's distributions over the padded image: one for each stage at 1/4
+            size, and with refinement one more at 1/2.
         refined: The refinement's candidates, if there is one.
     """
 
@@ -46,10 +49,12 @@ class RDNet(nn.Module):
         super().__init__()
         self.lean = config.lean
         self.features = FeatureExtractor(config, edges)
-        self.volume = (LeanVolume if config.lean else PaperVolume)(config, self.features.width)
-        self.aggregation = Aggregation(config, self.volume.width, self.features.width, multi_scale)
-        refiner = ChoosingRefiner if config.lean else PaperRefiner
-        self.refiner = refiner(config) if refine else None
+        deep = self.features.width
+        self.volume = LeanVolume(config) if self.lean else PaperVolume(config, deep)
+        self.aggregation = Aggregation(config, self.volume.width, deep, multi_scale)
+        self.refiner = (ChoosingRefiner if self.lean else PaperRefiner)(config) if refine else None
+        if refine and self.lean:
+            self.sharpener = Sharpener(config.widths[0], deep, config.context_width // 2)
 
     def forward(self, left: Tensor, right: Tensor, max_disparity: int) -> Estimate:
         height, width = left.shape[-2:]
@@ -57,24 +62,33 @@ class RDNet(nn.Module):
         views = F.pad(torch.cat([left, right]), padding, mode="replicate")
         both = self.features(views.contiguous(memory_format=torch.channels_last))
         ours, theirs = (Features(*maps) for maps in zip(*(x.chunk(2) for x in both), strict=True))
-        levels = (max_disparity + -max_disparity % MULTIPLE) // CELL
-        logits = self.aggregation(self.volume(ours, theirs, levels), ours.deep)
+        match = self._match_lean if self.lean else self._match_as_the_paper
+        stages, logits, refined = match(ours, theirs, max_disparity + -max_disparity % MULTIPLE)
 
-        stages = []
-        for each in logits:
-            if self.lean:
-                shares = each.float().softmax(dim=1)
-                peak, mass = highest_peak(shares)
-                disparity, confidence = to_pixels(peak), F.interpolate(mass, scale_factor=CELL)
-            else:
-                disparity, confidence = soft_argmin(each)
-            stages.append(disparity[..., :height, :width])
-        refined = None
-        if self.refiner is not None:
-            padded = self.refiner(ours, theirs, shares if self.lean else disparity)
-            refined = Refined(*(maps[..., :height, :width] for maps in padded))
+        def cut(maps: Tensor) -> Tensor:
+            return maps[..., :height, :width]
+
+        disparity, confidence = map(cut, stages[-1])
+        if refined is not None:
+            refined = Refined(*map(cut, refined))
             disparity, confidence = refined.best(), refined.trust.sigmoid()
-        disparity, confidence, edges = (
-            x[..., :height, :width] for x in (disparity, confidence, ours.edges.float())
-        )
-        return Estimate(disparity, confidence, edges, stages, logits, refined)
+        early = [cut(stage) for stage, _ in stages]
+        return Estimate(disparity, confidence, cut(ours.edges.float()), early, logits, refined)
+
+    def _match_as_the_paper(self, left: Features, right: Features, reach: int) -> _Match:
+        logits = self.aggregation(self.volume(left, right, reach // CELL), left.deep)
+        stages = [soft_argmin(each) for each in logits]
+        return stages, [], self.refiner(left, right, stages[-1][0]) if self.refiner else None
+
+    def _match_lean(self, left: Features, right: Features, reach: int) -> _Match:
+        matches, stages = fine_correlation(left.fine, right.fine, reach), []
+        logits = self.aggregation(self.volume(left, right, matches), left.deep)
+        for each in logits:
+            shares = each.float().softmax(dim=1)
+            peak, mass = highest_peak(shares)
+            stages.append((enlarged(peak, CELL), F.interpolate(mass, scale_factor=CELL)))
+        if self.refiner is None:
+            return stages, logits, None
+        sharp = self.sharpener(left, shares, matches.float())
+        shares = sharp.detach().movedim(1, -1).softmax(dim=-1).movedim(-1, 1)
+        return stages, [*logits, sharp], self.refiner(left, right, shares)

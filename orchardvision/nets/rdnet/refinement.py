@@ -9,12 +9,12 @@ from torch.nn import functional as F
 from orchardvision.nets.blocks import conv_bn_relu, resize_like
 from orchardvision.nets.rdnet.config import RDNetConfig
 from orchardvision.nets.rdnet.features import Features, Residual
-from orchardvision.nets.rdnet.regression import highest_peak, to_pixels, without_peak
+from orchardvision.nets.rdnet.regression import enlarged, highest_peak, mass_near, without_peak
 
 SEARCH_PX = 24
 RESIDUAL_LAYERS = 3
 SURFACES = 4
-_CLUES = 24
+_CLUES = 32
 
 
 class Refined(NamedTuple):
@@ -35,13 +35,13 @@ class Refined(NamedTuple):
         return (weights * self.candidates).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
 
 
-def warp(right: Tensor, disparity: Tensor) -> Tensor:
+def warp(right: Tensor, disparity: Tensor, mode: str = "bilinear") -> Tensor:
     """(B, C, H, W) maps of the right view at x - disparity, or 0 outside it."""
     height, width = right.shape[-2:]
     columns = torch.arange(width, device=right.device) - disparity[:, 0].float()
     rows = torch.arange(height, device=right.device)[:, None].expand_as(columns)
     grid = torch.stack([(2 * columns + 1) / width - 1, (2 * rows + 1) / height - 1], dim=-1)
-    return F.grid_sample(right.float(), grid, align_corners=False).to(right)
+    return F.grid_sample(right.float(), grid, mode, align_corners=False).to(right)
 
 
 def _shifted(maps: Tensor, pixels: int) -> Tensor:
@@ -86,8 +86,8 @@ class PaperRefiner(nn.Module):
 class ChoosingRefiner(nn.Module):
     """Dilated convolutions that choose each pixel's surface, and correct its disparity.
 
-    Among leaves a cell often shows several surfaces, too far apart for a correction to bridge. The
-    candidates are the cell's two highest peaks, and the nearest and farthest of its neighbours.
+    At an outline the surfaces are too far apart for a correction to bridge. The candidates are
+    a distribution's two highest peaks, and the nearest and farthest of its neighbours.
     """
 
     def __init__(self, config: RDNetConfig) -> None:
@@ -113,29 +113,37 @@ class ChoosingRefiner(nn.Module):
 
 
 def _surfaces(shares: Tensor) -> tuple[Tensor, Tensor]:
-    """(B, 4, H, W) candidates, and the probability that the cells around give to each."""
+    """(B, 4, H, W) candidates and their probabilities, from distributions at half size."""
     own, _ = highest_peak(shares)
-    around = F.avg_pool2d(shares, 3, 1, 1, count_include_pad=False)
-    second, _ = highest_peak(without_peak(shares + around, own))
-    nearest, farthest = F.max_pool2d(own, 3, 1, 1), -F.max_pool2d(-own, 3, 1, 1)
-    cells = torch.cat([own, second, nearest, farthest], dim=1)
-    padded, index = F.pad(shares, (0, 0, 0, 0, 1, 1)), cells.round().long()
-    index = index.clamp(0, shares.shape[1] - 1)
-    priors = padded.gather(1, index) + padded.gather(1, index + 1) + padded.gather(1, index + 2)
-    return to_pixels(cells), F.interpolate(priors, scale_factor=4)
+    second, _ = highest_peak(without_peak(shares, own))
+    blocks = [own, second, F.max_pool2d(own, 3, 1, 1), -F.max_pool2d(-own, 3, 1, 1)]
+    priors = torch.cat([mass_near(shares, disparity) for disparity in blocks], dim=1)
+    return enlarged(torch.cat(blocks, dim=1), 2), F.interpolate(priors, scale_factor=2)
+
+
+def _claims(disparity: Tensor, strength: Tensor) -> Tensor:
+    """(B, 2, H, W): for each right pixel, the disparity and strength of its best left match."""
+    columns = (torch.arange(disparity.shape[-1]).to(disparity) - disparity).round().long()
+    strength, columns = strength * (columns >= 0), columns.clamp(0, disparity.shape[-1] - 1)
+    best = torch.zeros_like(strength).scatter_reduce(3, columns, strength, "amax")
+    winners = disparity * (strength >= best.gather(3, columns))
+    return torch.cat([torch.zeros_like(best).scatter_reduce(3, columns, winners, "amax"), best], 1)
 
 
 def _clues(left: Features, right: Features, candidates: Tensor, priors: Tensor) -> Tensor:
     """Nothing here depends on the disparity itself, so that any range can be searched."""
-    own, fine = candidates[:, :1], left.fine.contiguous()
-    offsets = (candidates[:, 1:] - own).asinh() / 2
-    ramp = (resize_like(F.avg_pool2d(own, 4), own) - own).asinh()
-    clues = [left.colours, left.edges.sigmoid(), priors, offsets, ramp]
-    views = torch.cat([right.fine.contiguous(), right.colours.contiguous()], dim=1)
+    own, fine = candidates[:, :1], left.fine.float().contiguous()
+    views = torch.cat([right.fine.float().contiguous(), right.colours.contiguous()], dim=1)
+    clues = [left.colours, left.edges.sigmoid(), priors, (candidates[:, 1:] - own).asinh() / 2]
     for index, candidate in enumerate(candidates.split(1, dim=1)):
         warped, colours = warp(views, candidate).split(fine.shape[1], dim=1)
-        clues.append((fine * warped).sum(dim=1, keepdim=True))
-        clues.append(((left.colours - colours).abs().mean(dim=1, keepdim=True) + 1e-3).sqrt())
+        fit = (fine * warped).sum(dim=1, keepdim=True)
+        clues += [fit, ((left.colours - colours).abs().mean(dim=1, keepdim=True) + 1e-3).sqrt()]
         if index == 0:  # which way the match improves, and whether it is a peak
             clues += [(fine * _shifted(warped, x)).sum(dim=1, keepdim=True) for x in (-2, -1, 1, 2)]
+            claims = _claims(own, F.avg_pool2d(priors[:, :1] * (1 + fit), 3, 1, 1))
+            clues.append((resize_like(F.avg_pool2d(own, 4), own) - own).asinh())
+        # Left-right consistency: a nearer rival hides this pixel, and a farther one refutes it.
+        rival, strength = warp(claims, candidate, "nearest").split(1, dim=1)
+        clues += [(rival - candidate).asinh() * (strength > 0) / 2, strength]
     return torch.cat([clue.movedim(1, -1) for clue in clues], dim=-1).movedim(-1, 1)

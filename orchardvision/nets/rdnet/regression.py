@@ -17,8 +17,9 @@ def soft_argmin(logits: Tensor) -> tuple[Tensor, Tensor]:
     """
     full = F.interpolate(logits[:, None].float(), scale_factor=CELL, mode="trilinear")[:, 0]
     shares = full.softmax(dim=1)
-    disparity = (shares * _disparities(shares)).sum(dim=1, keepdim=True)
-    return disparity, _window(shares, disparity.detach().round().long())[1]
+    each = torch.arange(shares.shape[1], device=shares.device).view(1, -1, 1, 1)
+    disparity = (shares * each).sum(dim=1, keepdim=True)
+    return disparity, mass_near(shares, disparity)
 
 
 def highest_peak(shares: Tensor) -> tuple[Tensor, Tensor]:
@@ -26,31 +27,33 @@ def highest_peak(shares: Tensor) -> tuple[Tensor, Tensor]:
 
     On an outline there are two peaks, and the mean of both would be a point in mid-air.
     """
-    padded = F.pad(shares.detach(), (0, 0, 0, 0, 1, 1))
-    smoothed = padded[:, :-2] + 1.1 * padded[:, 1:-1] + padded[:, 2:]
-    return _window(shares, smoothed.max(dim=1, keepdim=True).indices)
+    return _window(shares, shares.detach().max(dim=1, keepdim=True).indices)
 
 
 def without_peak(shares: Tensor, peak: Tensor) -> Tensor:
     """The probabilities with those close to the (B, 1, h, w) disparity set to 0."""
-    return shares * ((_disparities(shares) - peak).abs() > PEAK_RADIUS + 0.5)
+    return shares.scatter(1, _around(peak.round().long()).clamp(0, shares.shape[1] - 1), 0)
 
 
-def to_pixels(cells: Tensor) -> Tensor:
-    """(B, C, H/4, W/4) disparities at full size: smooth on a slope, and sharp at a jump."""
-    blocks = F.interpolate(cells, scale_factor=CELL)
+def mass_near(shares: Tensor, disparity: Tensor) -> Tensor:
+    """The probability close to a (B, 1, h, w) disparity."""
+    return _window(shares, disparity.detach().round().long())[1]
+
+
+def enlarged(cells: Tensor, factor: int) -> Tensor:
+    """(B, C, h, w) disparities at a larger size: smooth on a slope, and sharp at a jump."""
+    blocks = F.interpolate(cells, scale_factor=factor)
     smooth = resize_like(cells, blocks)
     return torch.where((smooth - blocks).abs() < 0.75, smooth, blocks)
 
 
-def _disparities(shares: Tensor) -> Tensor:
-    return torch.arange(shares.shape[1], device=shares.device).view(1, -1, 1, 1)
+def _around(centre: Tensor) -> Tensor:
+    return centre + torch.arange(-PEAK_RADIUS, PEAK_RADIUS + 1).to(centre).view(1, -1, 1, 1)
 
 
 def _window(shares: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
-    offsets = torch.arange(-PEAK_RADIUS, PEAK_RADIUS + 1, device=shares.device).view(1, -1, 1, 1)
-    wanted = centre + offsets
+    wanted = _around(centre)
     taken = wanted.clamp(0, shares.shape[1] - 1)
     near = shares.gather(1, taken) * (taken == wanted)
     mass = near.sum(dim=1, keepdim=True)
-    return centre + (near * offsets).sum(dim=1, keepdim=True) / (mass + 1e-6), mass
+    return centre + (near * (wanted - centre)).sum(dim=1, keepdim=True) / (mass + 1e-6), mass

@@ -34,21 +34,17 @@ def group_correlation(left: Tensor, right: Tensor, groups: int, levels: int) -> 
     return correlate(left / left.shape[-1], right, levels).permute(0, 1, 4, 2, 3)
 
 
-def fine_correlation(left: Tensor, right: Tensor, levels: int) -> Tensor:
-    """Dot products of (B, C, H, W) features at every whole disparity, averaged over each cell.
-
-    In the (B, 4, levels, H/4, W/4) result, channel s of level l is a disparity of 4 l + s.
-    """
+def fine_correlation(left: Tensor, right: Tensor, disparities: int) -> Tensor:
+    """(B, H/2, W/2, disparities) dot products of (B, C, H, W) features, as means of 2x2."""
     width = left.shape[-1]
-    # (B, H/4, W, 4 C): any four neighbouring columns then make a cell without being copied.
+    # (B, H/2, W, 2 C): any two neighbouring columns then make a block without being copied.
     ours, theirs = (
-        x.unflatten(2, (-1, CELL)).permute(0, 2, 4, 3, 1).flatten(3) for x in (left, right)
+        x.unflatten(2, (-1, 2)).permute(0, 2, 4, 3, 1).flatten(3) for x in (left, right)
     )
-    theirs = F.pad(theirs, (0, 0, CELL, 0))
-    shifted = [ours, *(theirs.narrow(2, CELL - shift, width) for shift in range(CELL))]
-    cells, *others = (x.unflatten(2, (-1, CELL)).flatten(3) for x in shifted)
-    products = torch.stack([correlate(cells, other, levels) for other in others], dim=1)
-    return products.permute(0, 1, 4, 2, 3) / CELL**2
+    shifted = [ours / 4, theirs, F.pad(theirs, (0, 0, 1, 0))[:, :, :width]]
+    blocks, *others = (x.unflatten(2, (-1, 2)).flatten(3) for x in shifted)
+    even_and_odd = [correlate(blocks, other, disparities // 2) for other in others]
+    return torch.stack(even_and_odd, dim=-1).flatten(3)
 
 
 def inside(like: Tensor) -> Tensor:
@@ -78,12 +74,14 @@ class PaperVolume(nn.Module):
 class LeanVolume(nn.Module):
     """Correlations alone, most of them of small patches, which look alike in any scene."""
 
-    def __init__(self, config: RDNetConfig, features: int) -> None:
+    def __init__(self, config: RDNetConfig) -> None:
         super().__init__()
         self.groups, self.width = config.groups, config.groups + CELL + 1
 
-    def forward(self, left: Features, right: Features, levels: int) -> Tensor:
-        deep = group_correlation(left.deep, right.deep, self.groups, levels)
-        fine = fine_correlation(left.fine, right.fine, levels)
-        parts = [part.movedim(1, -1) for part in (deep, 4 * fine, inside(deep))]
+    def forward(self, left: Features, right: Features, matches: Tensor) -> Tensor:
+        """`matches` is the `fine_correlation`. Each level takes its four disparities of it."""
+        deep = group_correlation(left.deep, right.deep, self.groups, matches.shape[-1] // CELL)
+        cells = F.avg_pool2d(matches.movedim(-1, 1), 2, divisor_override=1).movedim(1, -1)
+        fine = cells.unflatten(3, (-1, CELL)).movedim(3, 1)
+        parts = [deep.movedim(1, -1), fine, inside(deep).movedim(1, -1)]
         return torch.cat(parts, dim=-1).movedim(-1, 1)  # channels last in memory
