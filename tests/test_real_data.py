@@ -9,8 +9,8 @@ from PIL import Image
 from scipy.stats import spearmanr
 from torchvision.ops import box_iou
 
-from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet
-from orchardvision.data import DepthData, InstanceData
+from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet, StereoRDNet
+from orchardvision.data import DepthData, InstanceData, StereoData
 from orchardvision.io.images import load_image
 from tests.training import trainer
 
@@ -101,3 +101,23 @@ def test_metric_depth_of_a_real_tree(real_data, family, abs_rel, frame):
     ours, truth = meters.numpy()[scored], truth[scored]
     assert np.mean(np.abs(ours - truth) / truth) <= abs_rel
     assert spearmanr(ours, truth)[0] >= 0.4
+
+
+def test_stereo_beats_sgbm_on_middlebury(real_data):
+    [scores] = trainer().test(
+        StereoRDNet.from_pretrained(), StereoData(real_data / "middlebury-2006")
+    )
+    assert scores["test/epe"] < 0.83  # SGBM's, in examples/benchmarks/stereo_scores.py
+    assert scores["test/bad2"] < 0.054
+
+
+@pytest.mark.parametrize("name", ["KITTI_2015", "MIDDLEBURY_2014", "SCENE_FLOW"])
+def test_each_stereo_format_is_read_so_that_the_views_agree(real_data, name):
+    data = StereoData(real_data / "stereo-formats" / name)
+    data.setup()
+    [pair] = data.test
+    left, right, disparity, _ = pair.load()
+    rows, columns = np.nonzero(disparity < np.arange(disparity.shape[1]) - 4)
+    matches = np.round(columns - disparity[rows, columns]).astype(int)
+    true, off = (np.abs(left[rows, columns] - right[rows, matches - x].astype(int)) for x in (0, 4))
+    assert np.median(true) < 0.8 * np.median(off)

@@ -10,6 +10,7 @@ from orchardvision import StereoRDNet
 from orchardvision.losses import stereo as losses
 from orchardvision.nets.rdnet.refinement import Refined, warp
 from orchardvision.nets.rdnet.regression import highest_peak, soft_argmin
+from orchardvision.nets.rdnet.sharpening import rivals
 from orchardvision.nets.rdnet.volume import fine_correlation, group_correlation
 from tests.training import millions
 
@@ -70,6 +71,17 @@ def test_two_surfaces_are_not_averaged():
     candidates = torch.tensor([30, 10, 10.5]).view(1, 3, 1, 1)
     logits = torch.tensor([0.4, 0.3, 0.3]).log().view(1, 3, 1, 1)
     assert Refined(candidates, logits, logits).best().item() == pytest.approx(10.25)
+
+
+def test_a_match_is_hidden_by_nearer_rivals_and_refuted_by_farther_ones():
+    claims = torch.zeros(1, 1, 16, 16)
+    claims[0, 0, 10, 8] = 0.7  # at half size, column 10 claims the right view's column 6
+    hidden, refuted = (each[0, 0, 8:] for each in rivals(claims))
+    assert (hidden.nonzero() + torch.tensor([8, 0])).tolist() == [[8, 4], [8, 5]]
+    columns, disparities = (refuted.nonzero() + torch.tensor([8, 0])).T
+    assert disparities.tolist() == [11, 12, 13, 14, 15]
+    assert (columns - disparities // 2 == 6).all()
+    assert hidden.max() == refuted.max() == 0.7
 
 
 def test_disparity_loss_is_smooth_l1_on_known_pixels():

@@ -21,11 +21,9 @@ import kornia.augmentation as K
 import lightning as L
 import numpy as np
 from faster_coco_eval.core import mask as rle
-from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.loggers import CSVLogger
-from muon import Muon
 from PIL import Image
 from shapes import drawn_shapes
+from stages import FixedStatistics, fit_stage
 from torch import Tensor, nn
 
 from orchardvision import DepthHRNet, DepthSFFNet
@@ -37,7 +35,6 @@ from orchardvision.data.depth_frames import DepthFrame
 from orchardvision.io.depth import write_depth
 from orchardvision.io.files import read_json
 from orchardvision.io.images import load_image
-from orchardvision.models.depth import DepthModel
 from orchardvision.nets.sffnet import FACTOR
 
 CREDIT = (
@@ -161,38 +158,14 @@ class WithShapes(DepthSFFNet):
         return super().losses(images, target, factor) | {"shapes": shapes}
 
 
-class Freeze(L.Callback):
-    """Keeps HRNet's costly first layers as ImageNet left them, and all statistics if asked."""
-
-    def __init__(self, statistics: bool) -> None:
-        self.statistics = statistics
+class FrozenStem(L.Callback):
+    """Keeps HRNet's costly first layers as ImageNet left them."""
 
     def on_train_start(self, trainer: L.Trainer, model: Any) -> None:
         if isinstance(model, DepthHRNet):
             net = model.net.encoder
             for early in (net.conv1, net.bn1, net.conv2, net.bn2, net.layer1[0]):
                 early.requires_grad_(False).eval()
-        for layer in model.modules():
-            if self.statistics and isinstance(layer, nn.BatchNorm2d):
-                layer.eval()
-
-
-def train(model: DepthModel, stage: Stage, data: DepthData, out: Path) -> None:
-    """One resumable stage, which leaves its weights in `out/model`."""
-    checkpoint = ModelCheckpoint(out, "last", enable_version_counter=False)
-    trainer = L.Trainer(
-        max_steps=stage.steps,
-        callbacks=[Freeze(stage.fixed_statistics), checkpoint],
-        logger=CSVLogger(out, name=None, flush_logs_every_n_steps=10),
-        log_every_n_steps=1,
-        gradient_clip_val=2.0,
-        enable_model_summary=False,
-    )
-    model.optimizer_class = Muon
-    last = out / "last.ckpt"
-    trainer.fit(model, data, ckpt_path=last if last.exists() else None)
-    model.credits = [CREDIT]
-    model.save_pretrained(out / "model")
 
 
 def main() -> None:
@@ -215,7 +188,11 @@ def main() -> None:
         else:
             earlier = args.out / f"stage{index}" / "model"
             model = (WithShapes if stage.shapes else family).from_pretrained(earlier, lr=stage.lr)
-        train(model, stage, MixedData(args.rendered, real, stage), out)
+        callbacks = [FrozenStem(), *[FixedStatistics()] * stage.fixed_statistics]
+        data = MixedData(args.rendered, real, stage)
+        fit_stage(model, data, out, stage.steps, callbacks, gradient_clip_val=2.0)
+        model.credits = [CREDIT]
+        model.save_pretrained(out / "model")
 
 
 if __name__ == "__main__":

@@ -124,7 +124,9 @@ class StereoRDNet(OrchardModel):
         truth, edges = batch["disparity"], batch["edges"]
         labelled = bool(edges.isfinite().any())
         if (branch := self.net.features.edge_branch) is not None:
-            branch.train(labelled).requires_grad_(labelled)
+            branch.requires_grad_(labelled)
+            if branch.training != labelled:
+                branch.train(labelled)
         reach = self.hparams["max_disparity"] or _covering_range(truth)
         estimate = self.net(batch["left"], batch["right"], reach)
         terms = self._matching_losses(estimate, truth.where(truth < reach, torch.nan))

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from orchardvision.nets.blocks import conv_bn_relu, resize_like
 from orchardvision.nets.rdnet.config import CELL, RDNetConfig
 
+_INPUTS = 6  # colours and their local contrast
 _PATCH_WIDTH = 16
 _NOISE_FLOOR = 0.01
 """Contrast below about this is not stretched, since it is mostly the sensor's noise."""
@@ -66,15 +67,21 @@ class EdgeBranch(nn.Module):
 
 
 class FeatureExtractor(nn.Module):
-    """`Features` of (B, 3, H, W) RGB in [0, 1], whose sides are multiples of 4."""
+    """`Features` of (B, 3, H, W) RGB in [0, 1], whose sides are multiples of 4.
 
-    def __init__(self, config: RDNetConfig, edges: bool) -> None:
+    Without `fine`, the full-size features are not learned.
+    """
+
+    def __init__(self, config: RDNetConfig, edges: bool, fine: bool) -> None:
         super().__init__()
         first = config.widths[0]
-        self.patches = conv_bn_relu(6, _PATCH_WIDTH)
-        self.describe = nn.Conv2d(_PATCH_WIDTH, config.fine_width, 3, padding=1, bias=False)
+        patch = _PATCH_WIDTH if fine else _INPUTS
+        self.patches = conv_bn_relu(_INPUTS, patch) if fine else nn.Identity()
+        self.describe = (
+            nn.Conv2d(patch, config.fine_width, 3, padding=1, bias=False) if fine else nn.Identity()
+        )
         self.stem = nn.Sequential(
-            conv_bn_relu(6, first, stride=2),
+            conv_bn_relu(_INPUTS, first, stride=2),
             *(conv_bn_relu(first, first) for _ in range(0 if config.lean else 2)),
         )
         self.stages, inputs = nn.ModuleList(), first
@@ -83,7 +90,7 @@ class FeatureExtractor(nn.Module):
             rest = (Residual(width, width, 1, dilation) for _ in range(depth - 1))
             self.stages.append(nn.Sequential(Residual(inputs, width, stride, dilation), *rest))
             inputs = width
-        self.edge_branch = EdgeBranch([_PATCH_WIDTH, first, *config.widths]) if edges else None
+        self.edge_branch = EdgeBranch([patch, first, *config.widths]) if edges else None
         self.width = sum(config.widths[1:])
         # With the edge map as one more channel, the features would not divide into groups.
         self.project = nn.Conv2d(self.width + edges, self.width, 1)

@@ -48,7 +48,7 @@ class RDNet(nn.Module):
     ) -> None:
         super().__init__()
         self.lean = config.lean
-        self.features = FeatureExtractor(config, edges)
+        self.features = FeatureExtractor(config, edges, fine=self.lean or refine)
         deep = self.features.width
         self.volume = LeanVolume(config) if self.lean else PaperVolume(config, deep)
         self.aggregation = Aggregation(config, self.volume.width, deep, multi_scale)

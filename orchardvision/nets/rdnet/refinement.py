@@ -97,6 +97,7 @@ class ChoosingRefiner(nn.Module):
         self.halve = nn.Sequential(
             nn.Conv2d(width // 2, width, 2, 2, bias=False), nn.BatchNorm2d(width), nn.ReLU()
         )
+        self.context = nn.Conv2d(config.widths[0], width, 1, bias=False)
         self.body = _dilated(width, config, len(config.refine_widths))
         self.restore = nn.ConvTranspose2d(config.refine_widths[-1], width // 2, 2, 2)
         self.head = _quiet_head(width // 2, 2 * SURFACES + 1)
@@ -106,7 +107,7 @@ class ChoosingRefiner(nn.Module):
             candidates, priors = _surfaces(shares)
             clues = _clues(left, right, candidates, priors)
         fine = self.fine(clues)
-        coarse = self.halve(fine)
+        coarse = self.halve(fine) + self.context(left.shallow)
         outputs = self.head((fine + self.restore(coarse + self.body(coarse))).relu()).float()
         corrections, logits, trust = outputs.contiguous().split(SURFACES, dim=1)
         return Refined(candidates + corrections, 2 * logits + (priors + 0.05).log(), 2 * trust)

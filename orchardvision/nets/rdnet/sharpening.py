@@ -13,24 +13,27 @@ from orchardvision.nets.rdnet.features import Features
 
 WINDOW = 8
 _EMBEDDING = 8
+_SAME_SURFACE_PX = 2
 _FLOOR = 1e-3  # the least probability, so that good evidence can overrule any doubt
 
 
 class LikePooling(nn.Module):
     """Averages (B, H, W, D) values within square windows, weighted by likeness and by trust.
 
-    Also returns two (B, H, W, 1) gains around 1, which say how far to believe the result.
+    Also returns (B, H, W, 1) gains around 1, which say how far to believe each kind of evidence.
     """
 
-    def __init__(self, inputs: int, width: int, offset: int) -> None:
+    def __init__(self, inputs: int, width: int, offset: int, gains: int) -> None:
         super().__init__()
-        self.offset = offset
-        self.guide = nn.Sequential(conv_bn_relu(inputs, width), nn.Conv2d(width, _EMBEDDING + 3, 1))
+        self.offset, self.gains = offset, gains
+        self.guide = nn.Sequential(
+            conv_bn_relu(inputs, width), nn.Conv2d(width, _EMBEDDING + 1 + gains, 1)
+        )
         self.log_falloff = nn.Parameter(torch.tensor(-1.0))
 
-    def forward(self, values: Tensor, clues: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, values: Tensor, clues: Tensor) -> tuple[Tensor, ...]:
         guide = self.guide(clues).float().permute(0, 2, 3, 1)
-        looks, trust, gains = guide.split((_EMBEDDING, 1, 2), dim=-1)
+        looks, trust, gains = guide.split((_EMBEDDING, 1, self.gains), dim=-1)
         looks, trust = self._windows(looks), self._windows(trust, fill=-10)
         steps = torch.arange(WINDOW, device=values.device) * self.log_falloff.exp()
         places = torch.cartesian_prod(steps, steps).expand(*looks.shape[:-1], 2)
@@ -58,8 +61,8 @@ class Sharpener(nn.Module):
         super().__init__()
         self.context = nn.Conv2d(deep, 8, 1)
         inputs = shallow + 8 + 3 + 1 + 4
-        self.matches = LikePooling(inputs, width, offset=0)
-        self.beliefs = LikePooling(inputs, width, offset=WINDOW // 2)
+        self.matches = LikePooling(inputs, width, offset=0, gains=4)
+        self.beliefs = LikePooling(inputs + 2, width, offset=WINDOW // 2, gains=2)
 
     def forward(self, left: Features, shares: Tensor, matches: Tensor) -> Tensor:
         edges = F.avg_pool2d(torch.cat([left.colours, left.edges.sigmoid()], dim=1), 2)
@@ -67,18 +70,47 @@ class Sharpener(nn.Module):
         shares = shares.detach().contiguous(memory_format=torch.channels_last)
         prior = resize_like(shares, edges).permute(0, 2, 3, 1)
 
-        pooled, own_gain, gain = self.matches(matches, _clues(seen, prior, matches))
-        logits = (prior + _FLOOR).log().addcmul(matches, 2 * own_gain).addcmul(pooled, 5 * gain)
+        pooled, own, shared, excuse, blame = self.matches(matches, _clues(seen, prior, matches))
+        evidence = torch.addcmul(matches * (2 * own), pooled, 5 * shared)
+        logits = (prior + _FLOOR).log() + evidence
+        with torch.no_grad():
+            hidden, refuted = rivals(logits.softmax(dim=-1) * pooled.clamp(min=0))
+        # Where a nearer surface hides the match, a poor one says nothing.
+        logits = logits.addcmul(hidden, 3 * excuse - evidence).addcmul(refuted, -4 * blame)
         beliefs = logits.softmax(dim=-1)
-        pooled, own_gain, gain = self.beliefs(beliefs, _clues(seen, beliefs.detach(), matches))
-        logits = torch.addcmul(logits * (own_gain / 2), (pooled + _FLOOR).log(), 0.7 * gain)
+
+        clues = _clues(seen, beliefs.detach(), matches, hidden, refuted)
+        pooled, own, shared = self.beliefs(beliefs, clues)
+        logits = torch.addcmul(logits * (own / 2), (pooled + _FLOOR).log(), 0.7 * shared)
         return logits.permute(0, 3, 1, 2)
 
 
-def _clues(seen: list[Tensor], shares: Tensor, matches: Tensor) -> Tensor:
-    """What the view shows, how sure and how well matched each pixel is, and if it stands out."""
+def rivals(claims: Tensor) -> tuple[Tensor, Tensor]:
+    """Left-right consistency, from (B, H/2, W/2, D) strengths of each pixel's matches.
+
+    For each match, how strongly nearer ones claim the same right pixel, and how strongly farther
+    ones do: the first would hide it, and it would hide the second. Both are from 0 to 1.
+    """
+    width, depth = claims.shape[2:]
+    columns = torch.arange(width, device=claims.device)[:, None]
+    steps = torch.arange(depth, device=claims.device)
+
+    def sheared(values: Tensor, index: Tensor) -> Tensor:
+        taken = index.clamp(0, width - 1)
+        return values.gather(2, taken.expand_as(values)).mul_(taken == index)
+
+    totals = sheared(claims, columns + steps // 2).cumsum_(dim=3)
+    nearer = totals[..., -1:] - totals[..., _SAME_SURFACE_PX:]
+    hidden = sheared(F.pad(nearer, (0, _SAME_SURFACE_PX)), columns - steps // 2)
+    refuted = sheared(F.pad(totals, (_SAME_SURFACE_PX + 1, 0))[..., :depth], columns - steps // 2)
+    return hidden.clamp_(max=1).masked_fill_(columns < steps // 2, 1), refuted.clamp_(max=1)
+
+
+def _clues(seen: list[Tensor], shares: Tensor, *per_disparity: Tensor) -> Tensor:
+    """What the view shows; and of each pixel's best match, its values and if it stands out."""
     sure, best = shares.max(dim=-1, keepdim=True)
-    fit, best = matches.detach().gather(-1, best), best.movedim(-1, 1).float()
+    values = [each.detach().gather(-1, best) for each in per_disparity]
+    best = best.movedim(-1, 1).float()
     around = [F.max_pool2d(best, 5, 1, 2) - best, F.max_pool2d(-best, 5, 1, 2) + best]
     maps = [*seen, *(step.log1p() / 2 for step in around)]
-    return torch.cat([*(x.movedim(1, -1) for x in maps), sure, fit], dim=-1).movedim(-1, 1)
+    return torch.cat([*(x.movedim(1, -1) for x in maps), sure, *values], dim=-1).movedim(-1, 1)

@@ -1,0 +1,45 @@
+"""One resumable stage of a recipe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import lightning as L
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import CSVLogger
+from muon import Muon
+from torch import nn
+
+from orchardvision.models.base import OrchardModel
+
+
+class FixedStatistics(L.Callback):
+    """Keeps BatchNorm as prediction will find it, which a small batch of crops does not."""
+
+    def on_train_batch_start(self, trainer: L.Trainer, model: Any, *_: Any) -> None:
+        for layer in model.modules():
+            if isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d):
+                layer.eval()
+
+
+def fit_stage(
+    model: OrchardModel,
+    data: L.LightningDataModule,
+    out: Path,
+    steps: int,
+    callbacks: Sequence[L.Callback] = (),
+    **options: Any,
+) -> None:
+    """Trains with Muon, a warm-up and a cosine decay, from `out/last.ckpt` if that exists."""
+    checkpoint = ModelCheckpoint(out, "last", enable_version_counter=False)
+    trainer = L.Trainer(
+        max_steps=steps,
+        callbacks=[*callbacks, checkpoint],
+        logger=CSVLogger(out, name=None, flush_logs_every_n_steps=10),
+        log_every_n_steps=1,
+        enable_model_summary=False,
+        **options,
+    )
+    model.optimizer_class = Muon
+    last = out / "last.ckpt"
+    trainer.fit(model, data, ckpt_path=last if last.exists() else None)
