@@ -20,7 +20,7 @@ from orchardvision import StereoRDNet
 
 SWITCHES = ("multi_scale", "edges", "refine")
 ROWS = {"none": 0, "scales": 1, "scales-edges": 2, "all": 3}
-CROP_SIZE, REACH, BATCH_SIZE, LR = (96, 192), 48, 4, 1e-2
+CROP_SIZE, REACH, BATCH_SIZE, ORCHARD_SHARE, LR = (96, 192), 48, 4, 0.45, 1e-2
 
 
 def main() -> None:
@@ -41,7 +41,7 @@ def main() -> None:
         switches = {name: index < ROWS[row] for index, name in enumerate(SWITCHES)}
         model = StereoRDNet(**switches, max_disparity=REACH, lr=LR)
         model.optimizer_class = Muon
-        data = MixedData(args.rendered, args.photos, CROP_SIZE, REACH, BATCH_SIZE)
+        data = MixedData(args.rendered, args.photos, CROP_SIZE, REACH, BATCH_SIZE, ORCHARD_SHARE)
         trainer = L.Trainer(
             accelerator="cpu",
             max_epochs=-1,

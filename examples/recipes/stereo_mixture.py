@@ -15,7 +15,6 @@ from orchardvision.data.stereo_pairs import StereoPair, outlines
 from orchardvision.io.files import IMAGE_SUFFIXES, find_files
 from orchardvision.io.images import load_image, to_tensor
 
-ORCHARD_SHARE = 0.45
 TEXTURES = 300
 
 
@@ -26,17 +25,19 @@ class KeptPair(StereoPair):
 
 
 class Mixture(Dataset[dict[str, Tensor]]):
-    """Orchard crops, some of which give way to a newly drawn pair."""
+    """A `share` of the orchard crops, and a newly drawn pair in place of each other one."""
 
-    def __init__(self, orchards: StereoCrops, textures: list[np.ndarray], reach: int) -> None:
-        self.orchards, self.textures, self.reach = orchards, textures, reach
+    def __init__(
+        self, orchards: StereoCrops, textures: list[np.ndarray], reach: int, share: float
+    ) -> None:
+        self.orchards, self.textures, self.reach, self.share = orchards, textures, reach, share
 
     def __len__(self) -> int:
         return len(self.orchards)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        if rng.random() < ORCHARD_SHARE:
+        if rng.random() < self.share:
             return self.orchards[index]
         left, right, disparity, ids = drawn_pair(rng, self.orchards.size, self.reach, self.textures)
         return {
@@ -51,15 +52,21 @@ class MixedData(StereoData):
     """Rendered pairs, and shapes that are patterned with the photos in a folder."""
 
     def __init__(
-        self, rendered: Path, photos: Path, size: tuple[int, int], reach: int, batch_size: int
+        self,
+        rendered: Path,
+        photos: Path,
+        size: tuple[int, int],
+        reach: int,
+        batch_size: int,
+        orchard_share: float,
     ) -> None:
         options = {"crop_size": size, "batch_size": batch_size, "crops_per_photo": 1}
         super().__init__(rendered, val_share=0, zoom=1.35, **options)
         files = find_files(photos, IMAGE_SUFFIXES)
         self.textures = [load_image(path) for path in files[:: max(len(files) // TEXTURES, 1)]]
-        self.reach = reach
+        self.reach, self.orchard_share = reach, orchard_share
 
     def training_set(self) -> Mixture:
         pairs = [KeptPair(**vars(pair)) for pair in self.train]
         crops = StereoCrops(pairs, self.crop_size, self.repeats, self.zoom, self.shift)
-        return Mixture(crops, self.textures, self.reach)
+        return Mixture(crops, self.textures, self.reach, self.orchard_share)
