@@ -53,8 +53,23 @@ def test_what_lies_beyond_the_range_is_doubted(model):
     assert found.confidence[truth == 60].median() < 0.5
 
 
-def test_a_large_pair_is_matched_smaller_and_scaled_back(model, monkeypatch):
-    monkeypatch.setattr(matching, "MAX_VOLUME", 128 * 320 * 96 / 8)
+@pytest.mark.parametrize(("height", "width"), [(720, 1280), (1000, 1500), (3000, 4000)])
+def test_a_large_pair_is_matched_in_bounded_strips_that_join_up(height, width):
+    left = np.arange(height)[:, None, None].repeat(width, 1).repeat(3, 2) * 255 // height
+    volumes = []
+
+    def matcher(ours, theirs, reach):
+        volumes.append(ours[0, 0].numel() * reach)
+        return torch.full_like(ours[:, :1], ours.shape[-1] / 10), ours[:, :1], ours[:, :1]
+
+    found = matching.match_pair(matcher, left.astype(np.uint8), 255 - left.astype(np.uint8), None)
+    assert max(volumes) < 1.1 * matching.MAX_VOLUME
+    assert found.pixels.unique().tolist() == pytest.approx([width / 10])
+    np.testing.assert_allclose(255 * found.edges[:, 0], left[:, 0, 0], atol=1.01)
+
+
+def test_a_pair_that_is_matched_smaller_is_scaled_back(model, monkeypatch):
+    monkeypatch.setattr(matching, "MAX_VOLUME", 96 * 320 * 96 / 4)
     left, right, truth = scenes.stereo_pair(8, 32, SIZE)
     assert np.median(np.abs(model.predict(left, right).pixels.numpy() - truth)) < 0.6
 

@@ -102,7 +102,7 @@ class StereoRDNet(OrchardModel):
         Args:
             left: A path, PIL image, RGB array or tensor.
             right: The other view, of the same size.
-            max_disparity: The range to search, in pixels. By default a fifth of the width, at
+            max_disparity: The range to search, in pixels. By default a sixth of the width, at
                 least 96, and more if the pair shows something nearer.
         """
         result = self._predict(left, right, max_disparity)

@@ -67,22 +67,28 @@ class Sharpener(nn.Module):
     def forward(self, left: Features, shares: Tensor, matches: Tensor) -> Tensor:
         edges = F.avg_pool2d(torch.cat([left.colours, left.edges.sigmoid()], dim=1), 2)
         seen = [left.shallow, resize_like(self.context(left.deep), edges), edges]
-        shares = shares.detach().contiguous(memory_format=torch.channels_last)
-        prior = resize_like(shares, edges).permute(0, 2, 3, 1)
-
-        pooled, own, shared, excuse, blame = self.matches(matches, _clues(seen, prior, matches))
-        evidence = torch.addcmul(matches * (2 * own), pooled, 5 * shared)
-        logits = (prior + _FLOOR).log() + evidence
-        with torch.no_grad():
-            hidden, refuted = rivals(logits.softmax(dim=-1) * pooled.clamp(min=0))
-        # Where a nearer surface hides the match, a poor one says nothing.
-        logits = logits.addcmul(hidden, 3 * excuse - evidence).addcmul(refuted, -4 * blame)
-        beliefs = logits.softmax(dim=-1)
-
-        clues = _clues(seen, beliefs.detach(), matches, hidden, refuted)
+        logits, beliefs, clues = self._weigh_matches(seen, shares.detach(), matches)
         pooled, own, shared = self.beliefs(beliefs, clues)
         logits = torch.addcmul(logits * (own / 2), (pooled + _FLOOR).log(), 0.7 * shared)
         return logits.permute(0, 3, 1, 2)
+
+    def _weigh_matches(
+        self, seen: list[Tensor], shares: Tensor, matches: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits and probabilities from each pixel's own evidence, and clues about them."""
+        shares = shares.contiguous(memory_format=torch.channels_last)
+        prior = resize_like(shares, seen[0]).permute(0, 2, 3, 1)
+        pooled, own, shared, excuse, blame = self.matches(matches, _clues(seen, prior, matches))
+        evidence = torch.addcmul(matches * (2 * own), pooled, 5 * shared)
+        logits = prior.add_(_FLOOR).log_() + evidence
+        claims = logits.detach().softmax(dim=-1).mul_(pooled.detach().clamp(min=0))
+        del prior, pooled  # maps of this size are what prediction's memory goes on
+        hidden, refuted = rivals(claims)
+        del claims
+        # Where a nearer surface hides the match, a poor one says nothing.
+        logits.addcmul_(hidden, 3 * excuse - evidence).addcmul_(refuted, -4 * blame)
+        beliefs = logits.softmax(dim=-1)
+        return logits, beliefs, _clues(seen, beliefs.detach(), matches, hidden, refuted)
 
 
 def rivals(claims: Tensor) -> tuple[Tensor, Tensor]:
@@ -100,10 +106,10 @@ def rivals(claims: Tensor) -> tuple[Tensor, Tensor]:
         return values.gather(2, taken.expand_as(values)).mul_(taken == index)
 
     totals = sheared(claims, columns + steps // 2).cumsum_(dim=3)
-    nearer = totals[..., -1:] - totals[..., _SAME_SURFACE_PX:]
-    hidden = sheared(F.pad(nearer, (0, _SAME_SURFACE_PX)), columns - steps // 2)
-    refuted = sheared(F.pad(totals, (_SAME_SURFACE_PX + 1, 0))[..., :depth], columns - steps // 2)
-    return hidden.clamp_(max=1).masked_fill_(columns < steps // 2, 1), refuted.clamp_(max=1)
+    gap, back = _SAME_SURFACE_PX, columns - steps // 2
+    hidden = sheared(F.pad(totals[..., -1:] - totals[..., gap:], (0, gap)), back)
+    refuted = sheared(F.pad(totals, (gap + 1, 0))[..., :depth], back)
+    return hidden.clamp_(max=1).masked_fill_(back < 0, 1), refuted.clamp_(max=1)
 
 
 def _clues(seen: list[Tensor], shares: Tensor, *per_disparity: Tensor) -> Tensor:
