@@ -24,14 +24,19 @@ MIN_STRIP_ROWS = 96
 MARGIN_ROWS = 16
 
 
+def check_range(max_disparity: int | None) -> None:
+    """Refuses a range that holds no disparity."""
+    if max_disparity is not None and not max_disparity >= 1:
+        raise ValueError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
+
+
 def match_pair(matcher: Matcher, left: RGB, right: RGB, max_disparity: int | None) -> Disparity:
     """The result for two views of any one size.
 
     A large pair is matched in strips, and at a smaller size if those would be too thin.
     """
     check_sizes(left, right)
-    if max_disparity is not None and not max_disparity >= 1:
-        raise ValueError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
+    check_range(max_disparity)
     (height, width), check = left.shape[:2], check_pair(left, right)
     reach = min(max_disparity or max(MIN_RANGE_PX, width / 6, 1.15 * check.nearest), width)
     scale = min(1, math.sqrt(MAX_VOLUME / (MIN_STRIP_ROWS * width * max(reach, MIN_RANGE_PX))))

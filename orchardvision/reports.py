@@ -10,7 +10,7 @@ from PIL import Image
 
 from orchardvision.geometry.camera import Camera
 from orchardvision.io.files import with_folder, write_json
-from orchardvision.io.images import RGB
+from orchardvision.io.images import RGB, load_image
 from orchardvision.models.depth import DepthModel
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
 from orchardvision.models.stereo import StereoRDNet
@@ -18,6 +18,8 @@ from orchardvision.results.label_files import CocoLabels, to_labelme
 
 Frame = TypeVar("Frame")
 Photo = Path | RGB
+
+_MEASURED = ("depth", "disparity")  # a data set has folders of these names too
 
 
 class Report(Generic[Frame]):
@@ -30,6 +32,8 @@ class Report(Generic[Frame]):
         self.out = out
         self.paths = [out / entry for entry in self.entries]
         for path in self.paths:
+            if path.name in _MEASURED and path.exists() and not (out / "pictures").exists():
+                raise FileExistsError(f"{path}: looks like measurements; choose another --out")
             if path.exists() and not overwrite:
                 raise FileExistsError(f"{path}: exists; choose another --out, or pass --overwrite")
 
@@ -115,24 +119,25 @@ class StereoReport(Report[tuple[Photo, Photo]]):
         model: StereoRDNet,
         out: Path,
         overwrite: bool,
-        camera: Camera | None,
+        camera: Path | None,
         max_disparity: int | None,
         clouds: bool,
     ) -> None:
         super().__init__(out, overwrite)
-        if (clouds or camera) and not (camera and camera.baseline):
-            raise ValueError("depth from stereo needs a --camera with a baseline, in metres")
         self.model, self.camera, self.max_disparity = model, camera, max_disparity
-        self.clouds, self.count = clouds, 0
+        self.clouds, self.count, self.with_depth = clouds, 0, 0
 
     def add(self, name: str, frame: tuple[Photo, Photo]) -> None:
+        left = load_image(frame[0])
+        camera = self._camera_of(frame[0], *left.shape[:2])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # a problem is an error here
-            disparity = self.model.predict(*frame, max_disparity=self.max_disparity)
+            disparity = self.model.predict(left, frame[1], max_disparity=self.max_disparity)
         if disparity.problem:
             raise ValueError(disparity.problem)
-        if self.camera is not None:
-            depth = disparity.to_depth(self.camera)
+        if camera is not None:
+            depth = disparity.to_depth(camera)
+            self.with_depth += 1
             depth.save(self.out / "depth" / f"{name}.png")
             if self.clouds:
                 depth.save(self.out / "clouds" / f"{name}.ply")
@@ -141,10 +146,21 @@ class StereoReport(Report[tuple[Photo, Photo]]):
         disparity.plot().save(with_folder(self.out / "pictures" / f"{name}.jpg"), quality=90)
         self.count += 1
 
+    def _camera_of(self, left: Photo, height: int, width: int) -> Camera | None:
+        """The camera that was named, else one that lies with the left view or with its folder."""
+        folders = left.absolute().parents[:2] if isinstance(left, Path) else ()
+        beside = [folder / name for folder in folders for name in ("camera.json", "calib.txt")]
+        for path in [self.camera] if self.camera else filter(Path.is_file, beside):
+            if (camera := Camera.from_file(path, width=width, height=height)).baseline:
+                return camera
+        if self.camera or self.clouds:
+            raise ValueError("depth from stereo needs a --camera with a baseline, in metres")
+        return None
+
     def finish(self) -> str:
-        if self.camera is None:
-            return f"disparity for {self.count} pair(s), but no depth for want of a --camera"
-        return f"disparity and depth for {self.count} pair(s)"
+        if self.with_depth:
+            return f"disparity for {self.count} pair(s), and depth for {self.with_depth}"
+        return f"disparity for {self.count} pair(s), but no depth for want of a --camera"
 
 
 def _as_text(cell: str) -> str:

@@ -12,6 +12,7 @@ from PIL import Image
 from orchardvision import Camera, DepthMap, Disparity, StereoRDNet, matching
 from orchardvision.cli import main
 from orchardvision.data import StereoData
+from orchardvision.geometry.pairs import check_pair
 from orchardvision.metrics import D1, EPE, BadPixels
 from tests import scenes
 from tests.training import trainer
@@ -60,10 +61,12 @@ def test_a_large_pair_is_matched_in_bounded_strips_that_join_up(height, width):
 
     def matcher(ours, theirs, reach):
         volumes.append(ours[0, 0].numel() * reach)
-        return torch.full_like(ours[:, :1], ours.shape[-1] / 10), ours[:, :1], ours[:, :1]
+        whole = torch.nn.functional.pad(torch.ones_like(ours[:, :1, 8:-8]), (0, 0, 8, 8))
+        return torch.full_like(whole, ours.shape[-1] / 10), whole, ours[:, :1]
 
     found = matching.match_pair(matcher, left.astype(np.uint8), 255 - left.astype(np.uint8), None)
     assert max(volumes) < 1.1 * matching.MAX_VOLUME
+    assert found.confidence[24:-24].all()  # no row comes from the rim of a strip
     assert found.pixels.unique().tolist() == pytest.approx([width / 10])
     np.testing.assert_allclose(255 * found.edges[:, 0], left[:, 0, 0], atol=1.01)
 
@@ -80,7 +83,7 @@ def test_a_pair_that_is_matched_smaller_is_scaled_back(model, monkeypatch):
         (lambda left, right: (right, left), "swapped"),
         (lambda left, right: (left, left), "same picture"),
         (lambda left, right: (left, np.roll(right, 4, axis=0)), "not rectified.* 4 px"),
-        (lambda left, right: (left, np.array(Image.fromarray(right).rotate(3))), "not rectified"),
+        (lambda left, right: (left, np.array(Image.fromarray(right).rotate(1))), "not rectified"),
     ],
 )
 def test_an_unusable_pair_gives_no_depth(model, spoil, problem):
@@ -88,6 +91,12 @@ def test_an_unusable_pair_gives_no_depth(model, spoil, problem):
         found = model.predict(*spoil(*scenes.stereo_pair(6, 30, SIZE)[:2]))
     assert not found.confidence.any()
     assert found.to_depth(CAMERA, min_confidence=0).meters.isnan().all()
+
+
+def test_a_far_background_does_not_hide_a_swap():
+    left, right, _ = scenes.stereo_pair(0, 30, SIZE)
+    assert check_pair(left, right).problem is None
+    assert "swapped" in check_pair(right, left).problem
 
 
 def test_unrelated_views_are_doubted(model):
@@ -145,7 +154,25 @@ def test_the_command_writes_every_format_and_goes_past_a_swapped_pair(tmp_path, 
 
     assert main(["stereo", "in/left/b.png", "in/right/b.png", "--out", "one"]) == 0
     assert Path("one/disparity/b.pfm").read_bytes() == Path("out/disparity/b.pfm").read_bytes()
-    assert "no depth" in capsys.readouterr().out
+    assert Path("one/depth/b.png").exists()
+    Path("in/disparity").mkdir()
+    assert main(["stereo", "in", "--out", "in", "--overwrite"]) == 1
+    assert "looks like measurements" in capsys.readouterr().err
     Path("in/right/a.png").unlink()
     assert main(["stereo", "in/left", "in/right"]) == 1
     assert "a.png: the other folder has no such name" in capsys.readouterr().err
+
+
+def test_the_command_takes_two_folders_of_videos(capsys):
+    for side, view in zip(("left", "right"), scenes.stereo_pair(), strict=False):
+        Path(side).mkdir()
+        video = cv2.VideoWriter(
+            f"{side}/row_{side}.avi", cv2.VideoWriter.fourcc(*"MJPG"), 5, (96, 64)
+        )
+        for _ in range(3):
+            video.write(view)
+        video.release()
+    assert main(["stereo", "left", "right", "--every", "2", "--out", "out"]) == 0
+    assert "2 pair(s), but no depth" in capsys.readouterr().out
+    pixels = cv2.imread("out/disparity/row_left/000002.pfm", cv2.IMREAD_UNCHANGED)
+    assert np.median(pixels) == pytest.approx(4, abs=0.3)

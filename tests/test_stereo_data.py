@@ -21,6 +21,10 @@ IDS = (DISPARITY > 4).astype(np.float32)
 KITTI = (DISPARITY * 256).astype(np.uint16)
 LAYOUTS = {
     "plain": {"Left/a.png": LEFT, "Right/a.png": RIGHT, "disparity/a.pfm": DISPARITY},
+    "depth camera": {
+        **{"left/left_1.png": LEFT, "right/right_1.png": RIGHT, "disparity/1_disp.png": KITTI},
+        **{"rgb/1.png": RIGHT, "runs/stereo/disparity/1.pfm": DISPARITY},
+    },
     "kitti": {
         "training/image_2/000001_10.png": LEFT,
         "training/image_3/000001_10.png": RIGHT,
@@ -86,7 +90,7 @@ def test_middlebury_2006_is_scaled_by_its_size(width, pixels):
         ({"disparity/a.png": KITTI[1:]}, r"a\.png: has the shape \(63, 96\)"),
         ({"disparity/a.png": LEFT}, "a picture"),
         ({"disparity/a.png": DISPARITY.astype(np.uint8)}, "disparity_scale"),
-        ({"disparity/a.png": DISPARITY.astype(np.uint16)}, "disparity_scale"),
+        ({"disparity/a.png": KITTI // 16}, "16 times the disparity.*disparity_scale"),
         ({"disparity/a.png": 0 * KITTI}, "no pixel has a disparity"),
     ],
 )
@@ -129,14 +133,16 @@ def test_zoomed_shifted_and_flipped_crops_keep_disparity_true():
     assert batch["edges"].isnan().all()
 
 
-def test_edges_are_where_ids_change():
+def test_edges_are_where_ids_change_or_disparity_jumps():
     ids = np.zeros(scenes.SIZE, np.uint8)
     ids[:, 10:] = 200
-    files = {"left/a.png": LEFT, "right/a.png": RIGHT, "disparity/a.pfm": 0 * IDS + 4}
+    stepped = np.indices(scenes.SIZE, np.float32)[1] + 1  # a slope is no edge
+    stepped[:, 50:] += 3
+    files = {"left/a.png": LEFT, "right/a.png": RIGHT, "disparity/a.pfm": stepped}
     data = loaded(written(files | {"ids/a.png": ids}), crop_size=scenes.SIZE, zoom=1)
     edges = data.training_set()[0]["edges"][0]
-    assert edges.all(dim=0).nonzero().flatten().tolist() == [9, 10]
-    assert edges.sum() == 2 * 64
+    assert edges.all(dim=0).nonzero().flatten().tolist() == [9, 10, 49, 50]
+    assert edges.sum() == 4 * 64
 
 
 def test_views_are_recoloured_apart_and_only_the_right_is_occluded():
@@ -154,6 +160,21 @@ def test_views_are_recoloured_apart_and_only_the_right_is_occluded():
     torch.testing.assert_close(right[changed], means[changed])
 
 
+def test_misalignment_moves_the_right_view_by_part_of_a_row():
+    rows = torch.arange(32.0).view(1, 1, 32, 1).expand(64, 3, 32, 8) / 32
+    move = StereoAugment(flip=0, brightness=(1, 1), tone=0, occlusion=0, misalignment=0.5)
+    shifts = 32 * (move(rows, rows, rows)[1] - rows)[:, 0, 9, 0]
+    assert -0.5 <= shifts.min() < -0.1 < 0.1 < shifts.max() <= 0.5
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_infrared_views_of_any_bit_depth_look_alike(bits):
+    grey = LEFT[..., 0]
+    views = dict.fromkeys(("left/a.png", "right/a.png"), grey.astype(np.uint16) << (bits - 8))
+    [pair] = loaded(written(views | {"disparity/a.pfm": DISPARITY})).test
+    assert np.array_equal(pair.load().left[..., 1], grey)
+
+
 MIDDLEBURY_CALIBRATION = """cam0=[1000 0 300; 0 1000 250; 0 0 1]
 cam1=[1000 0 330; 0 1000 250; 0 0 1]
 doffs=30
@@ -164,7 +185,7 @@ height=500
 KITTI_CALIBRATION = """calib_time: 09-Jan-2012 13:57:47
 S_rect_02: 1.242000e+03 3.750000e+02
 P_rect_02: 700 0 610 42 0 700 170 0.2 0 0 1 0.003
-P_rect_03: 700 0 610 -336 0 700 170 2.2 0 0 1 0.003
+P_rect_03: 700 0 614 -336 0 700 170 2.2 0 0 1 0.003
 """
 
 
@@ -172,7 +193,7 @@ P_rect_03: 700 0 610 -336 0 700 170 2.2 0 0 1 0.003
     ("text", "camera"),
     [
         (MIDDLEBURY_CALIBRATION, Camera(740, 500, 1000, 1000, 300, 250, baseline=0.2, doffs=30)),
-        (KITTI_CALIBRATION, Camera(1242, 375, 700, 700, 610, 170, baseline=0.54)),
+        (KITTI_CALIBRATION, Camera(1242, 375, 700, 700, 610, 170, baseline=0.54, doffs=4)),
     ],
 )
 def test_calibration_files(text, camera):

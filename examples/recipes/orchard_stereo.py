@@ -38,13 +38,14 @@ class Stage:
     crop_size: tuple[int, int]
     reach: int
     orchard_share: float
+    spoilt_share: float = 0
     fixed_statistics: bool = False
 
 
 # Small crops teach the most per second. Large ones then teach wide occlusions and plain surfaces.
 STAGES = [
     Stage(3000, 7e-3, 3, (96, 256), 64, 0.6),
-    Stage(1100, 1e-3, 1, (192, 336), 96, 0.5, fixed_statistics=True),
+    Stage(1100, 1e-3, 1, (192, 336), 96, 0.5, spoilt_share=0.1, fixed_statistics=True),
 ]
 
 
@@ -70,7 +71,7 @@ def main() -> None:
             L.seed_everything(1_000_000 * index)
             model = StereoRDNet.from_pretrained(earlier, lr=stage.lr, max_disparity=stage.reach)
             shape = stage.crop_size, stage.reach, stage.batch_size, stage.orchard_share
-            data = MixedData(args.rendered, args.photos, *shape)
+            data = MixedData(args.rendered, args.photos, *shape, stage.spoilt_share)
             callbacks = [OwnShapes(), *[FixedStatistics()] * stage.fixed_statistics]
             options = {"accelerator": "cpu", "devices": 2, "gradient_clip_val": 5.0}
             fit_stage(model, data, out, stage.steps, callbacks, **options)

@@ -48,6 +48,30 @@ class Mixture(Dataset[dict[str, Tensor]]):
         }
 
 
+class Spoilt(Dataset[dict[str, Tensor]]):
+    """Takes a `share` of the samples' matches away, so that the confidence learns of such pairs."""
+
+    def __init__(self, samples: Mixture, share: float) -> None:
+        self.samples, self.share = samples, share
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        sample, (chance, kind) = self.samples[index], torch.rand(2).tolist()
+        if chance >= self.share:
+            return sample
+        right, disparity = sample["right"], sample["disparity"]
+        if kind < 0.5:  # the nearer part goes beyond the range
+            shift = max(round(self.samples.reach - float(disparity.median())), 0)
+            return sample | {"right": right.roll(-shift, 2), "disparity": disparity + shift}
+        # Out of line, or negative as in a swapped pair. No disparity in the range is right.
+        moved = right.roll(int(torch.randint(6, 30, ())), 1)
+        if kind < 0.75:
+            moved = right.roll(int(disparity.max()) + 4, 2)
+        return sample | {"right": moved, "disparity": disparity + 10 * self.samples.reach}
+
+
 class MixedData(StereoData):
     """Rendered pairs, and shapes that are patterned with the photos in a folder."""
 
@@ -59,14 +83,17 @@ class MixedData(StereoData):
         reach: int,
         batch_size: int,
         orchard_share: float,
+        spoilt_share: float = 0,
     ) -> None:
         options = {"crop_size": size, "batch_size": batch_size, "crops_per_photo": 1}
         super().__init__(rendered, val_share=0, zoom=1.35, **options)
         files = find_files(photos, IMAGE_SUFFIXES)
         self.textures = [load_image(path) for path in files[:: max(len(files) // TEXTURES, 1)]]
-        self.reach, self.orchard_share = reach, orchard_share
+        self.reach, self.orchard_share, self.spoilt_share = reach, orchard_share, spoilt_share
 
-    def training_set(self) -> Mixture:
+    def training_set(self) -> Spoilt:
         pairs = [KeptPair(**vars(pair)) for pair in self.train]
         crops = StereoCrops(pairs, self.crop_size, self.repeats, self.zoom, self.shift)
-        return Mixture(crops, self.textures, self.reach, self.orchard_share)
+        return Spoilt(
+            Mixture(crops, self.textures, self.reach, self.orchard_share), self.spoilt_share
+        )

@@ -15,7 +15,6 @@ from orchardvision.io.files import existing
 if TYPE_CHECKING:
     import torch
 
-    from orchardvision.geometry.camera import Camera
     from orchardvision.io.frames import PairSource, Source
     from orchardvision.reports import Report
 
@@ -38,7 +37,7 @@ def add_commands(commands: Any) -> None:
     stereo.add_argument(
         "--camera",
         help="the left camera with its baseline: JSON, or Middlebury's or KITTI's .txt "
-        "(default: the one folder's camera.json or calib.txt; without any, no depth)",
+        "(default: a camera.json or calib.txt with the views; without any, no depth)",
     )
     stereo.add_argument("--max-disparity", type=int, metavar="PX", help="the range to search")
     stereo.add_argument("--ply", action="store_true", help="also write coloured point clouds")
@@ -113,19 +112,9 @@ def _stereo(args: argparse.Namespace) -> int:
 
     sources = find_pair_sources(args.inputs)
     model = StereoRDNet.from_pretrained(args.weights, revision=args.revision)
-    options = _stereo_camera(args), args.max_disparity, args.ply
+    options = args.camera and existing(args.camera), args.max_disparity, args.ply
     report = StereoReport(model.to(_device(args.device)), out, args.overwrite, *options)
     return _run(report, args, sources)
-
-
-def _stereo_camera(args: argparse.Namespace) -> Camera | None:
-    from orchardvision.geometry.camera import Camera
-
-    if args.camera:
-        return Camera.from_file(args.camera)
-    beside = (existing(args.inputs[0]) / name for name in ("camera.json", "calib.txt"))
-    cameras = (Camera.from_file(path) for path in beside if path.is_file())
-    return next((camera for camera in cameras if camera.baseline), None)
 
 
 def _run(report: Report[Any], args: argparse.Namespace, pairs: Sequence[PairSource] = ()) -> int:

@@ -50,7 +50,8 @@ def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item
     by_folder = len({item.path.parent for item in items}) >= SEQUENCE_FOLDERS
     groups: dict[str, list[Item]] = {}
     for item in sorted(items, key=lambda item: _natural_order(item.path)):
-        source = str(item.path.parent) if by_folder else source_photo(item.path)
+        scene = re.sub("-(im)?perfect$", "", str(item.path.parent))  # Middlebury has both
+        source = scene if by_folder else source_photo(item.path)
         groups.setdefault(source, []).append(item)
     ordered = list(groups.values())
     if len(ordered) == 1:

@@ -72,7 +72,7 @@ class StereoData(OrchardData[StereoPair]):
 
     def setup(self, stage: str | None = None) -> None:
         super().setup(stage)
-        self.test[0].load()  # a missing scale or a size mismatch shows now, not in a worker
+        self.test[0].check()  # a wrong scale or a size mismatch shows now, not in a worker
 
     def training_set(self) -> Dataset[dict[str, Tensor]]:
         return StereoCrops(self.train, self.crop_size, self.repeats, self.zoom, self.shift)

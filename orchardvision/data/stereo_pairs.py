@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from skimage.segmentation import find_boundaries
 
 from orchardvision.data.splits import named_split
-from orchardvision.geometry.pairs import check_sizes
+from orchardvision.geometry.pairs import MIN_MATCHES, check_sizes, match_corners
 from orchardvision.io.depth import read_values
-from orchardvision.io.disparity import read_disparity
+from orchardvision.io.disparity import SCALE_HINT, read_disparity
 from orchardvision.io.files import reading
 from orchardvision.io.images import RGB, image_size, load_image
 from orchardvision.io.pairs import LAYOUTS, PairFiles, find_pairs
@@ -59,6 +59,20 @@ class StereoPair:
             raise ValueError(f"{self.disparity}: no pixel has a disparity")
         disparity[disparity >= (self.ignore_beyond or np.inf)] = np.nan
         return LoadedPair(left, right, disparity, ids)
+
+    def check(self) -> None:
+        """Loads the pair. Integers that were taken for KITTI's must agree with matched corners."""
+        left, right, disparity, _ = self.load()
+        if self.disparity_scale or read_values(self.disparity).dtype.kind == "f":
+            return
+        places, shifts = match_corners(left, right)
+        ratios = shifts[:, 0] / disparity[tuple(places.astype(int).T[::-1])]
+        ratios = ratios[np.isfinite(ratios) & (shifts[:, 0] > 2) & (np.abs(shifts[:, 1]) < 2)]
+        if len(ratios) >= MIN_MATCHES and not 0.6 < (ratio := np.median(ratios)) < 1.6:
+            raise ValueError(
+                f"{self.disparity}: the views show {ratio:.3g} times the disparity that this holds "
+                f"in KITTI's 1/256 pixel; give {SCALE_HINT}"
+            )
 
 
 def jumps(disparity: np.ndarray) -> NDArray[np.bool_]:

@@ -39,37 +39,58 @@ def check_pair(left: RGB, right: RGB) -> PairCheck:
     """Looks for swapped, identical and unrectified views of one size."""
     if np.array_equal(left, right):
         return PairCheck("the two views are the same picture")
-    scale = min(1, _SEARCHED_SIDE / max(left.shape))
-    if min(left.shape[:2]) * scale < _SMALLEST_SIDE:
-        return PairCheck()
-    shifts = _corner_shifts(*(_grey(view, scale) for view in (left, right)))
+    places, shifts = match_corners(left, right)
     if len(shifts) < MIN_MATCHES:
         return PairCheck()
-    off_row = np.abs(shifts[:, 1]) > MAX_ROW_OFFSET_PX
-    if off_row.mean() > 0.5:
-        offset = np.median(np.abs(shifts[:, 1])) / scale
-        return PairCheck(f"the views are not rectified: their rows are about {offset:.0f} px apart")
-    disparities = shifts[~off_row, 0]
-    if (disparities < -0.5).mean() > 0.5:
-        return PairCheck("left and right look swapped: most disparities are negative")
-    return PairCheck(nearest=float(np.percentile(disparities, 98)) / scale)
+    slack = max(1, max(left.shape) / _SEARCHED_SIDE)
+    offset = _row_offset(places, shifts[:, 1] / slack)
+    if offset > MAX_ROW_OFFSET_PX:
+        return PairCheck(
+            f"the views are not rectified: rows are about {offset * slack:.0f} px apart"
+        )
+    disparities = shifts[np.abs(shifts[:, 1]) <= MAX_ROW_OFFSET_PX * slack, 0]
+    # The far distance, at 0, has no vote.
+    if (disparities <= -slack).sum() > max((disparities >= slack).sum(), MIN_MATCHES / 2):
+        return PairCheck("left and right look swapped: the disparities are negative")
+    return PairCheck(nearest=float(np.percentile(disparities, 98)))
+
+
+def match_corners(left: RGB, right: RGB) -> tuple[np.ndarray, np.ndarray]:
+    """The (N, 2) x and y of corners on the left, and those less their unmistakable twins'."""
+    scale, nothing = min(1, _SEARCHED_SIDE / max(left.shape)), np.empty((0, 2))
+    if min(left.shape[:2]) * scale < _SMALLEST_SIDE:
+        return nothing, nothing
+    orb = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, fastThreshold=8)
+    (ours, these), (theirs, those) = (
+        orb.detectAndCompute(_grey(view, scale), None) for view in (left, right)
+    )
+    if min(len(ours), len(theirs)) < 2:
+        return nothing, nothing
+    twins = [
+        (ours[best.queryIdx].pt, theirs[best.trainIdx].pt)
+        for best, second in cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(these, those, k=2)
+        if best.distance < 0.7 * second.distance
+    ]
+    places, others = np.reshape(twins, (-1, 2, 2)).transpose(1, 0, 2) / scale
+    return places, places - others
+
+
+def _row_offset(places: np.ndarray, offsets: np.ndarray) -> float:
+    """How far the rows are apart: at most corners, or by a fitted plane at the worst tenth.
+
+    A view that is slightly turned is in line in its middle, so the median alone would pass it.
+    """
+    terms = np.c_[places - places.mean(axis=0), np.ones(len(places))]
+    plane = np.full(len(places), np.median(offsets))
+    for tolerance in (8, 4, 2, 1, 1):  # narrowing, to shed the false matches
+        weights = 1 / (1 + ((offsets - plane) / tolerance) ** 2)
+        plane = terms @ np.linalg.lstsq(terms * weights[:, None], offsets * weights, rcond=None)[0]
+    fitted = plane[np.abs(offsets - plane) < 1]
+    worst = np.percentile(np.abs(fitted), 90) if len(fitted) >= MIN_MATCHES else 0
+    return float(max(np.median(np.abs(offsets)), worst))
 
 
 def _grey(view: RGB, scale: float) -> np.ndarray:
     grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
     grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.equalizeHist(grey)
-
-
-def _corner_shifts(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(N, 2) x and y of a corner on the left, less those of its unmistakable twin."""
-    orb = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, fastThreshold=8)
-    (ours, these), (theirs, those) = (orb.detectAndCompute(view, None) for view in (left, right))
-    if min(len(ours), len(theirs)) < 2:
-        return np.empty((0, 2))
-    shifts = [
-        np.subtract(ours[best.queryIdx].pt, theirs[best.trainIdx].pt)
-        for best, second in cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(these, those, k=2)
-        if best.distance < 0.7 * second.distance
-    ]
-    return np.reshape(shifts, (-1, 2))

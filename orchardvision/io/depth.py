@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".pfm")
-_UINT16_MAX = 65535
+UINT16_MAX = 65535
 _FARTHEST_MEDIAN_M = 150
 
 
@@ -58,7 +58,7 @@ def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.floa
                 "integer depth needs a depth_scale, as an argument or in the camera file: "
                 "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
             )
-        meters = np.where(values == _UINT16_MAX, np.nan, meters * np.float32(depth_scale))
+        meters = np.where(values == UINT16_MAX, np.nan, meters * np.float32(depth_scale))
     known = np.isfinite(meters) & (meters > 0)
     if known.any() and (median := np.median(meters[known])) > _FARTHEST_MEDIAN_M:
         raise ValueError(
@@ -87,7 +87,7 @@ def write_depth(path: PathLike, meters: NDArray[np.float32]) -> Path:
         return write_floats(path, meters)
     millimetres, target = np.round(meters * 1000), with_folder(path)
     # Past 65.5 m the format has no value, and unknown is truer than a clipped one.
-    fits = (millimetres > 0) & (millimetres < _UINT16_MAX)
+    fits = (millimetres > 0) & (millimetres < UINT16_MAX)
     Image.fromarray(np.where(fits, millimetres, 0).astype(np.uint16)).save(target)
     return target
 

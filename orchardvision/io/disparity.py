@@ -6,31 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from orchardvision.io.depth import DEPTH_SUFFIXES, read_values, write_floats
+from orchardvision.io.depth import DEPTH_SUFFIXES, UINT16_MAX, read_values, write_floats
 from orchardvision.io.files import PathLike, existing, reading, with_folder
 
 KITTI_SCALE = 1 / 256
+SCALE_HINT = "a disparity_scale in pixels per unit, such as 1, or 1/16 for OpenCV's matchers"
 
 
 def read_disparity(path: PathLike, scale: float | None = None) -> NDArray[np.float32]:
-    """(H, W) pixels, NaN where unknown: zero, negative or not finite.
+    """(H, W) pixels, NaN where unknown: zero, negative, not finite or a saturated 16-bit value.
 
     Args:
         path: A disparity file. Floats are pixels.
         scale: Pixels per unit of an integer file. By default KITTI's 1/256, for 16 bits only.
     """
     stored = read_values(existing(path))
+    stored = stored[..., 0] if stored.shape[2:] == (1,) else stored
     with reading(path):
         if stored.ndim != 2:
             raise ValueError(f"this is a picture (shape {stored.shape}), not measured disparity")
         pixels = np.where(np.isfinite(stored) & (stored > 0), stored, np.nan).astype(np.float32)
         if stored.dtype.kind == "f":
             return pixels
-        if scale is None and (stored.dtype.itemsize == 1 or 0 < stored.max() < 1024):
-            raise ValueError(
-                f"whole numbers up to {stored.max()} are not in KITTI's 1/256 pixel; give a "
-                "disparity_scale in pixels per unit, such as 1, or 1/16 for OpenCV's matchers"
-            )
+        if scale is None and stored.dtype.itemsize == 1:
+            raise ValueError(f"8-bit disparity needs {SCALE_HINT}")
+        pixels[stored == UINT16_MAX] = np.nan
         return pixels * np.float32(scale or KITTI_SCALE)
 
 
@@ -43,5 +43,5 @@ def write_disparity(path: PathLike, pixels: NDArray[np.float32]) -> Path:
         return write_floats(path, pixels)
     units, target = np.round(pixels / KITTI_SCALE).clip(min=1), with_folder(path)
     # From 256 px on the format has no value, and unknown is truer than a clipped one.
-    Image.fromarray(np.where(units < 2**16, units, 0).astype(np.uint16)).save(target)
+    Image.fromarray(np.where(units < UINT16_MAX, units, 0).astype(np.uint16)).save(target)
     return target

@@ -9,7 +9,7 @@ import cv2
 
 from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_files
 from orchardvision.io.images import RGB
-from orchardvision.io.pairs import find_pairs
+from orchardvision.io.pairs import find_pairs, without_side
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 _MAPS = {"depth", "disparity"}
@@ -73,14 +73,16 @@ def find_pair_sources(inputs: Sequence[PathLike]) -> list[PairSource]:
     """The pairs in one folder of a known layout, or of a left and a right file or folder."""
     given = [existing(path) for path in inputs]
     if len(given) == 1 and given[0].is_dir():
-        found = [(f.name, f.views()) for f in find_pairs(given[0]) if f.left or f.right]
+        found = [(f.name, f.views()) for f in find_pairs(given[0], labels=False)]
         if found:
             return [PairSource(*(Source(view, name) for view in views)) for name, views in found]
     if len(given) != 2 or given[0].is_dir() != given[1].is_dir():
         raise ValueError(
             f"{inputs[0]}: give two files, two folders, or one folder with left/ and right/"
         )
-    lefts, rights = ({source.name: source for source in find_sources([path])} for path in given)
+    lefts, rights = (
+        {without_side(source.name): source for source in find_sources([path])} for path in given
+    )
     if not given[0].is_dir():
         return [PairSource(*lefts.values(), *rights.values())]
     if alone := sorted(lefts.keys() ^ rights.keys()):

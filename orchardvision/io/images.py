@@ -80,7 +80,9 @@ def _to_uint8(pixels: np.ndarray) -> RGB:
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
-        return (pixels >> 8).astype(np.uint8)
+        # Machine-vision cameras store 10 or 12 bits in such a file, which would come out black.
+        bits = next(bits for bits in (10, 12, 16) if pixels.max() < 2**bits)
+        return (pixels >> (bits - 8)).astype(np.uint8)
     slack = 0.01  # resampling can overshoot a little
     if pixels.dtype.kind != "f" or not (pixels.min() >= -slack and pixels.max() <= 1 + slack):
         raise ValueError(

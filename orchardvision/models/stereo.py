@@ -1,5 +1,6 @@
 """StereoRDNet: disparity from a rectified pair."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -14,7 +15,7 @@ from torchmetrics import MetricCollection
 from orchardvision.data.stereo_pairs import LoadedPair
 from orchardvision.io.images import ImageLike, load_image
 from orchardvision.losses import stereo as losses
-from orchardvision.matching import match_pair
+from orchardvision.matching import check_range, match_pair
 from orchardvision.metrics import D1, EPE, BadPixels
 from orchardvision.models.base import OrchardModel
 from orchardvision.models.presets import choose_preset, customised
@@ -43,7 +44,7 @@ class StereoRDNet(OrchardModel):
         max_disparity: A fixed range in pixels. By default it suits each batch in training, and
             each pair in `predict`.
         architecture: Changes to the preset, by the names in `RDNetConfig`.
-        pretrained_encoder: Has no effect: no part of this model comes from ImageNet.
+        pretrained_encoder: Taken as by every model, but no part of this one is from ImageNet.
         lr: The peak learning rate.
     """
 
@@ -67,8 +68,7 @@ class StereoRDNet(OrchardModel):
         lr: float = 3e-4,
     ) -> None:
         super().__init__()
-        if max_disparity is not None and max_disparity < 1:
-            raise ValueError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
+        check_range(max_disparity)
         config = customised(choose_preset(PRESETS, preset), architecture)
         switches = {"multi_scale": multi_scale, "edges": edges, "refine": refine}
         self.remember(
@@ -79,6 +79,7 @@ class StereoRDNet(OrchardModel):
             lr=lr,
         )
         self.net = RDNet(config, **switches)
+        self._edges_learn = True
         self.metrics = MetricCollection(
             {"epe": EPE(), "bad2": BadPixels(2), "bad3": BadPixels(3), "d1": D1()},
             compute_groups=False,
@@ -120,13 +121,20 @@ class StereoRDNet(OrchardModel):
                 self.hparams["max_disparity"] if limit is None else limit,
             )
 
+    def on_train_batch_start(self, batch: dict[str, Tensor], batch_index: int) -> None:
+        labelled = bool(batch["edges"].isfinite().any())
+        self._edges_learn = self.trainer.strategy.reduce_boolean_decision(labelled, all=False)
+        branch = self.net.features.edge_branch
+        if branch is not None and branch.training != self._edges_learn:
+            branch.train(self._edges_learn)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # Frozen by dropping its gradients, since DDP expects every weight to get one.
+        if self.net.features.edge_branch is not None and not self._edges_learn:
+            self.net.features.edge_branch.zero_grad()
+
     def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
         truth, edges = batch["disparity"], batch["edges"]
-        labelled = bool(edges.isfinite().any())
-        if (branch := self.net.features.edge_branch) is not None:
-            branch.requires_grad_(labelled)
-            if branch.training != labelled:
-                branch.train(labelled)
         reach = self.hparams["max_disparity"] or _covering_range(truth)
         estimate = self.net(batch["left"], batch["right"], reach)
         terms = self._matching_losses(estimate, truth.where(truth < reach, torch.nan))
@@ -135,7 +143,7 @@ class StereoRDNet(OrchardModel):
             terms["confidence"] = losses.confidence_loss(
                 estimate.refined.trust, error, RIGHT_WITHIN_PX
             )
-        if branch is not None:
+        if self.hparams["edges"]:
             smoothness = losses.edge_aware_smoothness(estimate.disparity, estimate.edges.sigmoid())
             terms["smoothness"] = SMOOTHNESS_WEIGHT * smoothness
             terms["edges"] = EDGE_WEIGHT * losses.balanced_edge_loss(estimate.edges, edges)
@@ -181,5 +189,6 @@ class StereoRDNet(OrchardModel):
 
 def _covering_range(truth: Tensor) -> int:
     """Disparities enough for nearly all of a batch. No match lies further than a crop is wide."""
-    nearest = float(truth[..., ::4, ::4].nanquantile(0.995).nan_to_num(0))
+    known = truth[truth.isfinite()]
+    nearest = float(known.kthvalue(math.ceil(0.995 * len(known))).values) if len(known) else 0
     return int(min(max(nearest + CELL, 2 * MULTIPLE), truth.shape[-1]))

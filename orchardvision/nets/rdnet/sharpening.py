@@ -65,8 +65,8 @@ class Sharpener(nn.Module):
         self.beliefs = LikePooling(inputs + 2, width, offset=WINDOW // 2, gains=2)
 
     def forward(self, left: Features, shares: Tensor, matches: Tensor) -> Tensor:
-        edges = F.avg_pool2d(torch.cat([left.colours, left.edges.sigmoid()], dim=1), 2)
-        seen = [left.shallow, resize_like(self.context(left.deep), edges), edges]
+        looks = F.avg_pool2d(torch.cat([left.colours, left.edges.sigmoid()], dim=1), 2)
+        seen = [left.shallow, resize_like(self.context(left.deep), looks), looks]
         logits, beliefs, clues = self._weigh_matches(seen, shares.detach(), matches)
         pooled, own, shared = self.beliefs(beliefs, clues)
         logits = torch.addcmul(logits * (own / 2), (pooled + _FLOOR).log(), 0.7 * shared)
