@@ -8,12 +8,15 @@ if TYPE_CHECKING:
     from orchardvision.models.depth_hrnet import DepthHRNet
     from orchardvision.models.depth_sffnet import DepthSFFNet
     from orchardvision.models.mask_rcnn import AppleMaskRCNN
+    from orchardvision.models.pose import ApplePose
     from orchardvision.models.stereo import StereoRDNet
-    from orchardvision.results import DepthMap, Disparity, Instances
+    from orchardvision.results import Axes, DepthMap, Disparity, Instances
 
 __version__ = "0.1.0"
 __all__ = [
     "AppleMaskRCNN",
+    "ApplePose",
+    "Axes",
     "Camera",
     "DepthHRNet",
     "DepthMap",
@@ -26,6 +29,8 @@ __all__ = [
 # Loaded on first use: importing torch and Lightning takes seconds.
 _HOMES = {
     "AppleMaskRCNN": "models.mask_rcnn",
+    "ApplePose": "models.pose",
+    "Axes": "results",
     "Camera": "geometry.camera",
     "DepthHRNet": "models.depth_hrnet",
     "DepthMap": "results",

@@ -91,3 +91,37 @@ def _with_scale(colours: np.ndarray, ticks: Sequence[str]) -> Image.Image:
     for top, tick in zip(np.linspace(0, bar_height, len(ticks)), ticks, strict=True):
         pen.text((text_left, bar_top + top), tick, "black", font, "lm")
     return picture
+
+
+def draw_arrows(image: RGB, points: np.ndarray, scores: Sequence[float]) -> Image.Image:
+    """The photo with an arrow along each of (N, 2, 2) axes, from magenta at score 0 to cyan."""
+    canvas = image.copy()
+    for (stem, calyx), score in zip(points, scores, strict=True):
+        colour = [255 * value for value in hsv_to_rgb(0.85 - 0.35 * min(score / 0.7, 1), 0.85, 1)]
+        line = max(1, round(max(image.shape[:2]) / 900), round(np.hypot(*(calyx - stem)) / 30))
+        start, end = (np.round(16 * (point - 0.5)).astype(int).tolist() for point in (stem, calyx))
+        for ink, width in (((0, 0, 0), line + 2), (colour, line)):
+            cv2.arrowedLine(canvas, start, end, ink, width, cv2.LINE_AA, shift=4, tipLength=0.3)
+    return Image.fromarray(canvas)
+
+
+def draw_panels(
+    crop: RGB, points: np.ndarray, score: float, layers: dict[str, np.ndarray]
+) -> Image.Image:
+    """A square crop with its (1, 2, 2) axis, then under each (h, w) map or (2, h, w) field."""
+    side = len(crop)
+    panels = {f"score {score:.2f}": np.array(draw_arrows(crop, points, [score]))}
+    for name, layer in layers.items():
+        strength = np.hypot(*layer) if layer.ndim == 3 else layer.clip(min=0)
+        strength = strength / max(strength.max(), 1e-9)
+        smooth = cv2.resize(strength, (side, side), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+        panels[name] = (0.45 * crop + 0.55 * _colours(smooth)).astype(np.uint8)
+        for row, column in np.argwhere((strength > 0.4) & (layer.ndim == 3)):
+            start = (np.array([column, row]) + 0.5) * side / len(strength)
+            ends = np.array([start, start + 9 * layer[:, row, column]]).astype(int).tolist()
+            cv2.arrowedLine(panels[name], ends[0], ends[1], (255, 255, 255), tipLength=0.4)
+    picture = Image.fromarray(np.hstack(list(panels.values())))
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
+    for index, name in enumerate(panels):
+        pen.text((index * side + 4, 2), name, "white", font, stroke_width=1, stroke_fill="black")
+    return picture

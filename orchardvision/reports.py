@@ -1,11 +1,12 @@
-"""The folders of results that `segment`, `depth` and `stereo` write."""
+"""The folders of results that the prediction commands write."""
 
 import csv
 import shutil
 import warnings
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
+import torch
 from PIL import Image
 
 from orchardvision.geometry.camera import Camera
@@ -13,8 +14,9 @@ from orchardvision.io.files import with_folder, write_json
 from orchardvision.io.images import RGB, load_image
 from orchardvision.models.depth import DepthModel
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
+from orchardvision.models.pose import ApplePose
 from orchardvision.models.stereo import StereoRDNet
-from orchardvision.results.label_files import CocoLabels, to_labelme
+from orchardvision.results.label_files import CocoLabels, axes_to_labelme, to_labelme
 
 Frame = TypeVar("Frame")
 Photo = Path | RGB
@@ -61,12 +63,8 @@ class SegmentReport(Report[Photo]):
 
     def add(self, name: str, frame: Photo) -> None:
         fruit = self.model.predict(frame, min_score=self.min_score, scale=self.scale)
-        file_name = name + (frame.suffix if isinstance(frame, Path) else ".jpg")
-        photo = with_folder(self.out / "labelme" / file_name)
-        if isinstance(frame, Path):
-            shutil.copyfile(frame, photo)
-        else:
-            Image.fromarray(frame).save(photo, quality=95)
+        photo = _copied(frame, self.out / "labelme" / name)
+        file_name = name + photo.suffix
         write_json(photo.with_suffix(".json"), to_labelme(fruit, photo.name))
         fruit.plot().save(with_folder(self.out / "overlays" / f"{name}.jpg"), quality=90)
         self.coco.add(fruit, f"labelme/{file_name}")
@@ -75,11 +73,8 @@ class SegmentReport(Report[Photo]):
     def finish(self) -> str:
         if self.counts:
             write_json(self.out / "coco.json", self.coco.content, indent=None)
-            # With the byte order mark, Excel too reads the names as UTF-8.
-            with (self.out / "counts.csv").open("w", newline="", encoding="utf-8-sig") as file:
-                table = csv.writer(file)
-                table.writerow(["image", "count", *map(_as_text, self.model.classes)])
-                table.writerows([_as_text(name), sum(n), *n] for name, n in self.counts.items())
+            rows = ([name, sum(counts), *counts] for name, counts in self.counts.items())
+            _write_table(self.out / "counts.csv", [["image", "count", *self.model.classes], *rows])
         return f"{sum(map(sum, self.counts.values()))} fruit in {len(self.counts)} image(s)"
 
 
@@ -163,6 +158,55 @@ class StereoReport(Report[tuple[Photo, Photo]]):
         return f"disparity for {self.count} pair(s), but no depth for want of a --camera"
 
 
-def _as_text(cell: str) -> str:
+class DirectionReport(Report[Photo]):
+    """Arrows on the photos, Labelme files beside copies of them, and a row per fruit."""
+
+    entries = ("labelme", "overlays", "directions.csv")
+    columns = "image x0 y0 x1 y1 stem_x stem_y calyx_x calyx_y angle tilt score"
+
+    def __init__(
+        self, model: ApplePose, segmenter: AppleMaskRCNN | None, out: Path, overwrite: bool
+    ) -> None:
+        super().__init__(out, overwrite)
+        self.model, self.segmenter, self.images = model, segmenter, 0
+        self.rows: list[list[Any]] = []
+
+    def add(self, name: str, frame: Photo) -> None:
+        image = load_image(frame)
+        axes = self.model.predict(
+            image, self.segmenter.predict(image).boxes if self.segmenter else None
+        )
+        photo = _copied(frame, self.out / "labelme" / name)
+        write_json(photo.with_suffix(".json"), axes_to_labelme(axes, photo.name))
+        axes.plot().save(with_folder(self.out / "overlays" / f"{name}.jpg"), quality=90)
+        parts = axes.boxes, axes.stem, axes.calyx, axes.angles, axes.tilts, axes.scores
+        values = torch.column_stack(parts).double().round(decimals=2).tolist()
+        self.rows += [[name + photo.suffix, *row] for row in values]
+        self.images += 1
+
+    def finish(self) -> str:
+        if self.images:
+            _write_table(self.out / "directions.csv", [self.columns.split(), *self.rows])
+        return f"{len(self.rows)} fruit in {self.images} image(s)"
+
+
+def _copied(frame: Photo, stem: Path) -> Path:
+    """Saves a photo as it is, or a video's frame as JPEG."""
+    photo = with_folder(f"{stem}{frame.suffix if isinstance(frame, Path) else '.jpg'}")
+    if isinstance(frame, Path):
+        shutil.copyfile(frame, photo)
+    else:
+        Image.fromarray(frame).save(photo, quality=95)
+    return photo
+
+
+def _write_table(path: Path, rows: list[list[Any]]) -> None:
+    # With the byte order mark, Excel too reads the names as UTF-8.
+    with path.open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows(map(_as_text, row) for row in rows)
+
+
+def _as_text(cell: Any) -> Any:
     """A cell that a spreadsheet will not run as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

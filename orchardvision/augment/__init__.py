@@ -1,7 +1,8 @@
 """Batch augmentation on the training device, one module per task."""
 
+from orchardvision.augment.axes import AxisAugment
 from orchardvision.augment.depth import DepthAugment
 from orchardvision.augment.instances import InstanceAugment
 from orchardvision.augment.stereo import StereoAugment
 
-__all__ = ["DepthAugment", "InstanceAugment", "StereoAugment"]
+__all__ = ["AxisAugment", "DepthAugment", "InstanceAugment", "StereoAugment"]

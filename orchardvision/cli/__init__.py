@@ -8,7 +8,7 @@ from orchardvision import __version__
 from orchardvision.cli import demo, predict, render, weights
 from orchardvision.cli.output import complain
 
-TASKS = ("segment", "depth", "sffnet", "stereo")
+TASKS = ("segment", "depth", "sffnet", "stereo", "direction")
 _TRAINING_COMMANDS = {
     "fit": "train or fine-tune a model on your data",
     "evaluate": "score a model on labelled data",

@@ -1,4 +1,4 @@
-"""The `segment`, `depth` and `stereo` commands."""
+"""The commands that run a model on photos, folders and videos."""
 
 from __future__ import annotations
 
@@ -42,6 +42,11 @@ def add_commands(commands: Any) -> None:
     stereo.add_argument("--max-disparity", type=int, metavar="PX", help="the range to search")
     stereo.add_argument("--ply", action="store_true", help="also write coloured point clouds")
     stereo.set_defaults(run=_stereo)
+    direction = _add_command(commands, "direction", "find which way each apple hangs")
+    finder = direction.add_mutually_exclusive_group()
+    finder.add_argument("--segmenter", help="the weights that find the fruit (default: bundled)")
+    finder.add_argument("--crops", action="store_true", help="each photo is the crop of one fruit")
+    direction.set_defaults(run=_direction)
 
 
 def _add_command(
@@ -102,6 +107,17 @@ def _depth(args: argparse.Namespace) -> int:
     family = depth_family(args.weights, args.revision)
     model = family.from_pretrained(args.weights, revision=args.revision).to(_device(args.device))
     return _run(DepthReport(model, out, args.overwrite, as_camera(args.camera)), args)
+
+
+def _direction(args: argparse.Namespace) -> int:
+    out = _check(args)
+    from orchardvision import AppleMaskRCNN, ApplePose
+    from orchardvision.reports import DirectionReport
+
+    device = _device(args.device)
+    model = ApplePose.from_pretrained(args.weights, revision=args.revision).to(device)
+    segmenter = None if args.crops else AppleMaskRCNN.from_pretrained(args.segmenter).to(device)
+    return _run(DirectionReport(model, segmenter, out, args.overwrite), args)
 
 
 def _stereo(args: argparse.Namespace) -> int:

@@ -15,7 +15,7 @@ from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from orchardvision.cli.output import unused_folder
-from orchardvision.data import DepthData, InstanceData, StereoData
+from orchardvision.data import DepthData, InstanceData, KeypointData, StereoData
 from orchardvision.data.base import OrchardData
 from orchardvision.io.files import with_folder, write_json
 from orchardvision.models.base import OrchardModel
@@ -24,6 +24,7 @@ from orchardvision.models.depth_families import depth_family
 from orchardvision.models.depth_hrnet import DepthHRNet
 from orchardvision.models.depth_sffnet import DepthSFFNet
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
+from orchardvision.models.pose import ApplePose
 from orchardvision.models.stereo import StereoRDNet
 
 _TASKS: dict[str, tuple[type[OrchardModel], type[OrchardData[Any]]]] = {
@@ -31,6 +32,7 @@ _TASKS: dict[str, tuple[type[OrchardModel], type[OrchardData[Any]]]] = {
     "depth": (DepthHRNet, DepthData),
     "sffnet": (DepthSFFNet, DepthData),
     "stereo": (StereoRDNet, StereoData),
+    "direction": (ApplePose, KeypointData),
 }
 _EPOCHS = 20
 _TRAINER_DEFAULTS = {

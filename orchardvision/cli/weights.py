@@ -27,13 +27,14 @@ def _push(args: argparse.Namespace) -> int:
 
 
 def _models(args: argparse.Namespace) -> int:
-    from orchardvision.nets import hrnet, mask_rcnn, rdnet, sffnet
+    from orchardvision.nets import hrnet, mask_rcnn, openpose, rdnet, sffnet
 
     families = (
         ("AppleMaskRCNN", "segment", mask_rcnn.PRESETS),
         ("DepthHRNet", "depth", hrnet.PRESETS),
         ("DepthSFFNet", "sffnet", sffnet.PRESETS),
         ("StereoRDNet", "stereo", rdnet.PRESETS),
+        ("ApplePose", "direction", openpose.PRESETS),
     )
     for model, task, presets in families:
         weights = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,8 +18,25 @@ Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
+class Axis:
+    """A fruit's two ends in upright pixels, and the sine of its tilt away from the camera."""
+
+    stem: tuple[float, float]
+    calyx: tuple[float, float]
+    tilt: float = math.nan
+
+    @classmethod
+    def between(cls, stem: ArrayLike, calyx: ArrayLike, tilt: float = math.nan) -> Axis:
+        """An axis from two xy points as a file gives them."""
+        points = np.array([stem, calyx], dtype=float)
+        if points.shape != (2, 2) or not np.isfinite(points).all():
+            raise ValueError(f"a stem and a calyx are two xy points, not {points.tolist()}")
+        return cls(tuple(points[0].tolist()), tuple(points[1].tolist()), tilt)
+
+
+@dataclass(frozen=True)
 class Annotation:
-    """One fruit: its class, xyxy box in upright pixels and, if outlined, its mask.
+    """One fruit: its class, xyxy box in upright pixels and, if labelled, its mask and axis.
 
     A `crowd` marks a region that is neither learned nor scored.
     """
@@ -27,6 +45,7 @@ class Annotation:
     box: Box
     mask: MaskCrop | None = None
     crowd: bool = False
+    axis: Axis | None = None
 
     @classmethod
     def outlined(cls, label: str, mask: MaskCrop, crowd: bool = False) -> Annotation:

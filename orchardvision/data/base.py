@@ -78,9 +78,14 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
             )
 
     @property
+    def training_count(self) -> int:
+        """How many things there are to cut crops from."""
+        return len(self.train)
+
+    @property
     def repeats(self) -> int:
         """Training crops per photo in an epoch."""
-        enough = math.ceil(MIN_STEPS_PER_EPOCH * self.batch_size / max(len(self.train), 1))
+        enough = math.ceil(MIN_STEPS_PER_EPOCH * self.batch_size / max(self.training_count, 1))
         return self.crops_per_photo or max(CROPS_PER_PHOTO, enough)
 
     def train_dataloader(self) -> DataLoader[Any]:
@@ -89,7 +94,7 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
             self.batch_size,
             shuffle=True,
             # BatchNorm cannot train on a last batch of one.
-            drop_last=len(self.train) * self.repeats > self.batch_size,
+            drop_last=self.training_count * self.repeats > self.batch_size,
             num_workers=self.num_workers,
             collate_fn=self.collate,
         )

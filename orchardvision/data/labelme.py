@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardvision.data.annotations import Annotation, LabelledPhoto, checked_size
+from orchardvision.data.axis_labels import labelme_axes, with_axes
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.files import IMAGE_SUFFIXES, read_json, reading
 from orchardvision.io.images import RGB, load_image, open_image
@@ -24,8 +25,13 @@ def is_labelme(content: Any) -> bool:
     return isinstance(content, dict) and "shapes" in content
 
 
-def read_labelme(path: Path, content: dict[str, Any], encoding: str) -> LabelledPhoto:
-    """One photo. Shapes that share a label and a group id are one fruit; points and lines none."""
+def read_labelme(
+    path: Path, content: dict[str, Any], encoding: str, axes: bool = False
+) -> LabelledPhoto:
+    """One photo. Shapes that share a label and a group id are one fruit.
+
+    Points and lines are the fruit's `axes` if those are asked for, and else left out.
+    """
     with reading(path):
         embedded = content.get("imageData")
         image = base64.b64decode(embedded) if embedded else _find_image(path, content["imagePath"])
@@ -36,6 +42,9 @@ def read_labelme(path: Path, content: dict[str, Any], encoding: str) -> Labelled
                 group = object() if shape.get("group_id") is None else shape["group_id"]
                 groups.setdefault((str(shape["label"]), group), []).append(shape)
         fruit = [_annotation(label, shapes, size) for (label, _), shapes in groups.items()]
+        if axes:
+            grouped = [(group, one) for (_, group), one in zip(groups, fruit, strict=True)]
+            fruit = with_axes(grouped, labelme_axes(content["shapes"]), size)
     if isinstance(image, Path):
         return LabelledPhoto.create(image, size, fruit)
     return LabelledPhoto.create(path, size, fruit, partial(_load_embedded, path, encoding))

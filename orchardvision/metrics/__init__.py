@@ -1,8 +1,9 @@
-"""torchmetrics for depth, disparity and instance masks. Each works without the models."""
+"""torchmetrics for depth, disparity, masks and axes. Each works without the models."""
 
 from orchardvision.metrics.boundary import DepthBoundaryError
 from orchardvision.metrics.depth import RMSE, AbsRel, DeltaAccuracy, Log10Error
 from orchardvision.metrics.instances import MaskMAP
+from orchardvision.metrics.keypoints import AngleError, KeypointMAP
 from orchardvision.metrics.stereo import D1, EPE, BadPixels
 
 __all__ = [
@@ -10,9 +11,11 @@ __all__ = [
     "EPE",
     "RMSE",
     "AbsRel",
+    "AngleError",
     "BadPixels",
     "DeltaAccuracy",
     "DepthBoundaryError",
+    "KeypointMAP",
     "Log10Error",
     "MaskMAP",
 ]

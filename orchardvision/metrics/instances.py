@@ -1,26 +1,19 @@
 """COCO average precision for masks and boxes, without COCO's cap of 100 detections."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from faster_coco_eval import COCO, COCOeval_faster
 from faster_coco_eval.core import mask as coco_mask
 from torch import Tensor
-from torchmetrics import Metric
-from torchmetrics.utilities.data import dim_zero_cat
 
 from orchardvision.geometry.masks import MaskCrop
-
-Record = dict[str, Any]
-
-IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
+from orchardvision.metrics.coco import Record, RecordMetric, average_precisions, evaluate
 
 
-class MaskMAP(Metric):
+class MaskMAP(RecordMetric):
     """Mask and box AP, with precision and recall.
 
     `update` takes one dict per image, as torchmetrics' `MeanAveragePrecision` does: `boxes`
@@ -36,37 +29,24 @@ class MaskMAP(Metric):
     """
 
     higher_is_better = True
-    full_state_update = False
-
-    records: list[Tensor]
 
     def __init__(self, min_score: float = 0.5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.min_score = min_score
-        # JSON lines as bytes: processes can join those however many images each one saw.
-        self.add_state("records", [], dist_reduce_fx="cat")
 
     def update(
         self, preds: Sequence[Mapping[str, Any]], target: Sequence[Mapping[str, Any]]
     ) -> None:
         """Adds a batch of images."""
         for found, truth in zip(preds, target, strict=True):
-            line = json.dumps(_record(found, truth)).encode() + b"\n"
-            self.records.append(
-                torch.frombuffer(bytearray(line), dtype=torch.uint8).to(self.device)
-            )
-
-    def _sync_dist(self, *args: Any, **kwargs: Any) -> None:
-        # A process with no images must still send bytes; torchmetrics would send floats.
-        self.records.append(torch.empty(0, dtype=torch.uint8, device=self.device))
-        super()._sync_dist(*args, **kwargs)
+            self.keep(_record(found, truth))
 
     def compute(self) -> dict[str, Tensor]:
         """The scores of all images so far."""
-        lines = dim_zero_cat(self.records).cpu().numpy().tobytes() if len(self.records) else b""
-        records = [json.loads(line) for line in lines.splitlines()]
-        scores = _average_precisions([r for r in records if r["outlined"]], "segm", "mask")
-        scores |= _average_precisions(records, "bbox", "box")
+        records = self.records()
+        masks = average_precisions([r for r in records if r["outlined"]], "segm")
+        scores = {f"mask_{name}": score for name, score in masks.items()}
+        scores |= {f"box_{k}": v for k, v in average_precisions(records, "bbox").items()}
         scores |= _precision_and_recall(records, self.min_score)
         return {name: torch.tensor(score, device=self.device) for name, score in scores.items()}
 
@@ -111,57 +91,17 @@ def _record(found: Mapping[str, Any], truth: Mapping[str, Any]) -> Record:
     }
 
 
-def _evaluate(records: list[Record], iou_type: str, thresholds: Sequence[float]) -> COCOeval_faster:
-    """Matches detections to true fruit of every size."""
-    labels = {entry["category_id"] for r in records for entry in r["found"] + r["truth"]}
-
-    def data_set(side: str) -> COCO:
-        entries = [e | {"image_id": i} for i, r in enumerate(records, start=1) for e in r[side]]
-        return COCO(
-            {
-                "images": [{"id": i, **r["size"]} for i, r in enumerate(records, start=1)],
-                "annotations": [entry | {"id": i} for i, entry in enumerate(entries, start=1)],
-                "categories": [{"id": label} for label in sorted(labels)],
-            }
-        )
-
-    evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type)
-    evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]
-    evaluator.params.areaRng, evaluator.params.areaRngLbl = [[0, 1e18]], ["all"]
-    evaluator.params.iouThrs = np.array(thresholds)
-    evaluator.evaluate()
-    evaluator.accumulate()
-    return evaluator
-
-
-def _true_count(records: list[Record]) -> int:
-    return sum(not entry["iscrowd"] for record in records for entry in record["truth"])
-
-
-def _average_precisions(records: list[Record], iou_type: str, name: str) -> dict[str, float]:
-    by_threshold = np.full(len(IOU_THRESHOLDS), np.nan)
-    if _true_count(records):
-        evaluator = _evaluate(records, iou_type, IOU_THRESHOLDS)
-        # -1 marks a class without true fruit.
-        by_threshold = np.array([t[t >= 0].mean() for t in evaluator.eval["precision"]])
-    return {
-        f"{name}_ap": float(by_threshold.mean()),
-        f"{name}_ap50": float(by_threshold[0]),
-        f"{name}_ap75": float(by_threshold[5]),
-    }
-
-
 def _precision_and_recall(records: list[Record], min_score: float) -> dict[str, float]:
     confident = [r | {"found": [e for e in r["found"] if e["score"] >= min_score]} for r in records]
     right = counted = 0
     if any(record["found"] for record in confident):
-        evaluator = _evaluate(confident, "bbox", [0.5])
+        evaluator = evaluate(confident, "bbox", [0.5])
         pairs = (map(int, pair.split("_")) for pair in evaluator.eval["matched"])
         matched = {found for found, true in pairs if not evaluator.cocoGt.anns[true]["iscrowd"]}
         others = (entry for key, entry in evaluator.cocoDt.anns.items() if key not in matched)
         right = len(matched)
         counted = right + sum(not _on_crowd(e, records[e["image_id"] - 1]["truth"]) for e in others)
-    true = _true_count(records)
+    true = sum(not entry["iscrowd"] for record in records for entry in record["truth"])
     return {
         "precision": right / counted if counted else math.nan,
         "recall": right / true if true else math.nan,

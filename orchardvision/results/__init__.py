@@ -1,7 +1,8 @@
 """What `predict` returns."""
 
+from orchardvision.results.axes import Axes
 from orchardvision.results.depth import DepthMap
 from orchardvision.results.disparity import Disparity
 from orchardvision.results.instances import Instances
 
-__all__ = ["DepthMap", "Disparity", "Instances"]
+__all__ = ["Axes", "DepthMap", "Disparity", "Instances"]

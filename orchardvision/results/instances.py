@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +13,9 @@ from torch import Tensor
 
 from orchardvision.draw import draw_instances
 from orchardvision.geometry.masks import MaskCrop
-from orchardvision.io.files import PathLike, with_folder, write_json
+from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB
-from orchardvision.results.label_files import to_labelme
+from orchardvision.results.label_files import save_picture_or_labels, to_labelme
 from orchardvision.results.picture import Plottable
 
 
@@ -106,12 +104,4 @@ class Instances(Plottable):
 
     def save(self, path: PathLike) -> Path:
         """Writes the picture or, for a `.json` path, a Labelme file with the photo inside."""
-        target = with_folder(path)
-        if target.suffix.lower() == ".json":
-            photo = io.BytesIO()
-            Image.fromarray(self.image).save(photo, "JPEG", quality=95)
-            embedded = {"imageData": base64.b64encode(photo.getvalue()).decode()}
-            write_json(target, to_labelme(self, f"{target.stem}.jpg") | embedded)
-        else:
-            self.plot().save(target)
-        return target
+        return save_picture_or_labels(self, path, to_labelme)

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import base64
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from PIL import Image
+
+from orchardvision.io.files import PathLike, with_folder, write_json
+from orchardvision.io.images import RGB
 
 if TYPE_CHECKING:
+    from orchardvision.results.axes import Axes
     from orchardvision.results.instances import Instances
+
+Result = TypeVar("Result", "Axes", "Instances")
 
 
 def to_labelme(fruit: Instances, image_path: str) -> dict[str, Any]:
@@ -16,24 +27,59 @@ def to_labelme(fruit: Instances, image_path: str) -> dict[str, Any]:
         polygons = [polygon.round(1).tolist() for polygon in crop.to_polygons()]
         box = fruit.boxes[index].double().numpy().round(1).reshape(2, 2).tolist()
         for points in polygons or [box]:
-            shapes.append(
-                {
-                    "label": name,
-                    "points": points,
-                    "group_id": index if len(polygons) > 1 else None,
-                    "description": f"model-labelled, score {fruit.scores[index]:.2f}",
-                    "shape_type": "polygon" if polygons else "rectangle",
-                    "flags": {},
-                }
+            kind, group = (
+                "polygon" if polygons else "rectangle",
+                index if len(polygons) > 1 else None,
             )
+            shapes.append(_shape(name, kind, points, group, float(fruit.scores[index])))
+    return _labelme_file(shapes, fruit.image, image_path)
+
+
+def axes_to_labelme(axes: Axes, image_path: str) -> dict[str, Any]:
+    """A Labelme file's content: per fruit, a rectangle and a line from stem to calyx."""
+    shapes = []
+    for index, score in enumerate(axes.scores.tolist()):
+        box, line = (x[index].double().numpy().round(1) for x in (axes.boxes, axes.keypoints))
+        shapes.append(_shape("apple", "rectangle", box.reshape(2, 2).tolist(), index, score))
+        shapes.append(_shape("pose", "line", line.tolist(), index, score))
+    return _labelme_file(shapes, axes.image, image_path)
+
+
+def save_picture_or_labels(
+    result: Result, path: PathLike, labels: Callable[[Result, str], dict[str, Any]]
+) -> Path:
+    """Writes a result's picture or, for a `.json` path, its labels with the photo inside."""
+    target = with_folder(path)
+    if target.suffix.lower() == ".json":
+        photo = io.BytesIO()
+        Image.fromarray(result.image).save(photo, "JPEG", quality=95)
+        embedded = {"imageData": base64.b64encode(photo.getvalue()).decode()}
+        write_json(target, labels(result, f"{target.stem}.jpg") | embedded)
+    else:
+        result.plot().save(target)
+    return target
+
+
+def _shape(label: str, kind: str, points: Any, group: int | None, score: float) -> dict[str, Any]:
+    return {
+        "label": label,
+        "points": points,
+        "group_id": group,
+        "description": f"model-labelled, score {score:.2f}",
+        "shape_type": kind,
+        "flags": {},
+    }
+
+
+def _labelme_file(shapes: list[dict[str, Any]], image: RGB, image_path: str) -> dict[str, Any]:
     return {
         "version": "5.0.0",
         "flags": {},
         "shapes": shapes,
         "imagePath": image_path,
         "imageData": None,
-        "imageHeight": fruit.size[0],
-        "imageWidth": fruit.size[1],
+        "imageHeight": image.shape[0],
+        "imageWidth": image.shape[1],
     }
 
 

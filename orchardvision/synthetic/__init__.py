@@ -3,7 +3,8 @@
 The world's x runs along the row, y away from the camera and z up, in metres.
 """
 
+from orchardvision.synthetic.closeups import render_closeups
 from orchardvision.synthetic.frame import DEFAULT_CAMERA, Frame, render
 from orchardvision.synthetic.writer import write_frames
 
-__all__ = ["DEFAULT_CAMERA", "Frame", "render", "write_frames"]
+__all__ = ["DEFAULT_CAMERA", "Frame", "render", "render_closeups", "write_frames"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from orchardvision.synthetic.forms import Forms
 from orchardvision.synthetic.rows import Rows
 from orchardvision.synthetic.style import Style, linear
 from orchardvision.synthetic.surfaces import (
@@ -20,8 +21,6 @@ from orchardvision.synthetic.surfaces import (
 )
 
 DIAMETER_RANGE = (0.055, 0.090)
-CAVITY_DEPTH, BASIN_DEPTH = 0.38, 0.3
-"""How far the stem's and the calyx's hollows sink, as shares of half the height."""
 
 
 @dataclass(frozen=True)
@@ -35,31 +34,38 @@ class Apples(Rows):
     sunny_sides: Floats
     blush_shares: Floats
     spurs: Floats
+    forms: Forms
 
     @property
     def stems(self) -> Floats:
         """Where the stalk enters the fruit."""
-        return self.centres - self.axes * (1 - CAVITY_DEPTH) * self.heights[:, None] / 2
+        return (
+            self.centres - self.axes * ((1 - self.forms.cavity_depths) * self.heights)[:, None] / 2
+        )
 
     @property
     def calyxes(self) -> Floats:
         """The bottom of the calyx basin."""
-        return self.centres + self.axes * (1 - BASIN_DEPTH) * self.heights[:, None] / 2
+        return (
+            self.centres + self.axes * ((1 - self.forms.basin_depths) * self.heights)[:, None] / 2
+        )
 
     def skins(self, style: Style, numbers: np.ndarray, rings: int) -> Surfaces:
         """The fruit, as grids of `rings` from stem to calyx."""
         polar = np.linspace(1e-3, np.pi - 1e-3, rings)[:, None]
         turn = np.linspace(0, 2 * np.pi, rings + 1)
-        cavity, basin = np.exp(-((polar / 0.4) ** 2)), np.exp(-(((np.pi - polar) / 0.34) ** 2))
+        form = self.forms[:, None, None]
+        cavity = np.exp(-((polar / 0.4) ** 2))
+        basin = np.exp(-(((np.pi - polar) / form.basin_widths) ** 2))
         # Broad shoulders, and five soft lobes around the calyx.
-        girth = np.sin(polar) ** 0.92 * (1 + 0.11 * np.cos(polar))
-        lobes = 1 + 0.035 * np.cos(5 * turn) * np.exp(-(((polar - 2.6) / 0.4) ** 2))
-        drop = -np.cos(polar) * (1 - CAVITY_DEPTH * cavity - BASIN_DEPTH * basin) * lobes
-        drop = drop * (1 + 0.1 * np.sin(2 * polar) ** 2)
-        girth = girth / girth.max() * lobes
-        first = across(self.axes, self.sunny_sides)[:, None, None]
-        axes = self.axes[:, None, None]
-        radial = np.cos(turn)[:, None] * first + np.sin(turn)[:, None] * np.cross(axes, first)
+        girth = np.sin(polar) ** 0.92 * (1 + form.tapers * np.cos(polar))
+        lobes = 1 + form.lobes * np.cos(5 * turn) * np.exp(-(((polar - 2.6) / 0.4) ** 2))
+        drop = (
+            -np.cos(polar) * (1 - form.cavity_depths * cavity - form.basin_depths * basin) * lobes
+        )
+        drop = drop * (1 + 0.1 * np.sin(2 * polar) ** 2 + form.leans * girth * np.cos(turn))
+        girth = girth / girth.max(axis=1, keepdims=True) * lobes
+        axes, radial = self.axes[:, None, None], self._spokes(turn)
         width, height = self.diameters[:, None, None, None], self.heights[:, None, None, None]
         offsets = (width * girth[..., None] * radial + height * drop[..., None] * axes) / 2
 
@@ -68,11 +74,39 @@ class Apples(Rows):
         blush = 0.5 + 1.6 * (self.blush_shares[:, None, None] + facing / 2 - 0.5 + streaks)
         blush = (blush * (1 - 0.8 * cavity - 0.35 * basin)).clip(0, 1)[..., None]
         colours = style.skin_colour ** (1 - blush) * style.blush_colour**blush
-        for mark, colour in ((cavity**3, (0.4, 0.33, 0.17)), (1.6 * basin**6, (0.16, 0.13, 0.09))):
+        marks = {
+            (0.8, 0.8, 0.85): form.blooms,
+            (0.4, 0.33, 0.17): cavity**3,
+            (0.16, 0.13, 0.09): form.eye_stains * basin**6,
+        }
+        for colour, mark in marks.items():
             colours += mark.clip(0, 1)[..., None] * (linear(colour) - colours)
         material = Material.STRIPED_SKIN if style.striped else Material.PLAIN_SKIN
         points = self.centres[:, None, None] + offsets
         return Surfaces(material, points, colours, pair(polar / np.pi, turn / (2 * np.pi)), numbers)
+
+    def sepals(self, numbers: np.ndarray) -> Surfaces:
+        """What is left of each flower: five ragged points around a dark eye."""
+        share, turn = np.linspace(0.02, 1, 4)[:, None], np.linspace(0, 2 * np.pi, 21)
+        lengths = self.forms.sepal_lengths[:, None, None]
+        reach = (
+            share
+            * lengths
+            * (0.7 + 0.3 * np.cos(5 * turn) + 0.15 * np.sin(2 * turn + 1e4 * lengths))
+        )
+        rise = 0.0006 + reach * (0.9 + 0.4 * np.sin(3e4 * lengths))
+        offsets = reach[..., None] * self._spokes(turn) + rise[..., None] * self.axes[:, None, None]
+        colours = self.forms.sepal_colours[:, None, None] * (1.6 * share[..., None] ** 1.5).clip(
+            max=1
+        )
+        points = self.calyxes[:, None, None] + offsets
+        return Surfaces(Material.BARK, points, colours, pair(share, turn), numbers)
+
+    def _spokes(self, turn: Floats) -> Floats:
+        """(N, 1, T, 3) directions square to each axis, at T angles."""
+        first = across(self.axes, self.sunny_sides)[:, None, None]
+        second = np.cross(self.axes[:, None, None], first)
+        return np.cos(turn)[:, None] * first + np.sin(turn)[:, None] * second
 
     def stalks(self) -> Surfaces:
         """The stalks, curving from each cavity to the wood."""
@@ -102,4 +136,6 @@ def hang_apples(rng: np.random.Generator, style: Style, spurs: Floats) -> Apples
     gaps = np.linalg.norm(centres[first] - centres[second], axis=1)
     free = centres[:, 2] > DIAMETER_RANGE[1]
     free[second[gaps < 0.48 * (diameters[first] + diameters[second])]] = False
-    return Apples(centres, axes, diameters, heights, sunny_sides, blush_shares, spurs)[free]
+    return Apples(
+        centres, axes, diameters, heights, sunny_sides, blush_shares, spurs, Forms.typical(count)
+    )[free]

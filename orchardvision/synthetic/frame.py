@@ -87,7 +87,7 @@ def render(
         mesh, Light.draw(weather), drawn_textures() if photo is None else textures_from(photo)
     )
 
-    left = _shoot(tracer, view)
+    left = shoot(tracer, view)
     sensor = Sensor.draw(shot, left.radiance[~left.is_sky | left.is_sky.all()])
 
     def develop(samples: Samples, shift_px: float) -> RGB:
@@ -101,7 +101,7 @@ def render(
     image, right = develop(left, 0), None
     if baseline is not None:
         right = develop(
-            _shoot(tracer, view.shifted_right(baseline)), camera.fx * baseline / SKY_DEPTH_M
+            shoot(tracer, view.shifted_right(baseline)), camera.fx * baseline / SKY_DEPTH_M
         )
     size = camera.height, camera.width
     ids, labels = label_apples(left.apples.reshape(size), apples, mesh, view)
@@ -129,7 +129,8 @@ def _check(
         raise ValueError(f"baseline must be above 0 and at most 0.3 metres, not {baseline}")
 
 
-def _shoot(tracer: Tracer, view: View) -> Samples:
+def shoot(tracer: Tracer, view: View) -> Samples:
+    """One ray through the centre of each pixel, row by row."""
     rows, columns = np.indices((view.camera.height, view.camera.width), np.float32).reshape(2, -1)
     return tracer.trace(view.position, view.rays(columns, rows))
 

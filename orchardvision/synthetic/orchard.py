@@ -1,6 +1,6 @@
 """Planting rows of trees, and meshing what a view can see of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -22,12 +22,15 @@ _LEAF_GRIDS = ((70, (13, 7)), (28, (8, 5)), (11, (5, 3)), (0, (3, 2)))
 _APPLE_RINGS = ((60, 38), (26, 21), (14, 13), (8, 7), (0, 5))
 
 
-def build_orchard(seed: int, style: Style, view: View) -> tuple[Mesh, Apples]:
-    """The mesh, and the apples in it, the first of which has the number 1."""
+def build_orchard(
+    seed: int, style: Style, view: View, vary: Callable[[Apples], Apples] | None = None
+) -> tuple[Mesh, Apples]:
+    """The mesh, and its apples as `vary` leaves them. The first has the number 1."""
     trees = list(_plant(seed, style, view))
     leaves = Leaves.join([tree.leaves for tree in trees])
     apples = Apples.join([tree.apples for tree in trees])
     apples = apples[view.sees(apples.centres, 0.3) & _clear(view, apples.centres)]
+    apples = vary(apples) if vary else apples
     rng = np.random.default_rng([seed, 0])
     parts = [
         *_leaf_surfaces(leaves, view),
@@ -72,6 +75,8 @@ def _apple_surfaces(apples: Apples, style: Style, view: View) -> Iterator[Surfac
     sizes = apples.diameters * view.pixels_per_metre(apples.centres)
     sizes *= view.sees(apples.centres, 0.08)
     yield apples[sizes > 16].stalks()
+    crowned = np.flatnonzero((sizes > 16) & (apples.forms.sepal_lengths > 0))
+    yield apples[crowned].sepals(crowned + 1)
     pending = np.ones(len(apples), bool)
     for least, rings in _APPLE_RINGS:
         chosen = np.flatnonzero(pending & (sizes >= least))

@@ -1,4 +1,4 @@
-"""Dataclasses whose fields are arrays with one row per thing."""
+"""Dataclasses whose fields are arrays, or such dataclasses, with one row per thing."""
 
 from __future__ import annotations
 
@@ -23,4 +23,10 @@ class Rows:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """The rows of all parts."""
-        return cls(**{n: np.concatenate([vars(part)[n] for part in parts]) for n in vars(parts[0])})
+        fields = {name: [vars(part)[name] for part in parts] for name in vars(parts[0])}
+        return cls(
+            **{
+                name: each[0].join(each) if isinstance(each[0], Rows) else np.concatenate(each)
+                for name, each in fields.items()
+            }
+        )

@@ -1,0 +1,137 @@
+"""KeypointData: fruit with a stem and a calyx point."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import Dataset
+
+from orchardvision.augment.axes import PATCH_SCALE, AxisAugment
+from orchardvision.data.annotations import Annotation, LabelledPhoto
+from orchardvision.data.base import OrchardData
+from orchardvision.data.discovery import read_labelled_axes
+from orchardvision.geometry.axes import CROP_SPAN, cut_square
+from orchardvision.io.files import PathLike
+from orchardvision.io.images import RGB, to_tensor
+from orchardvision.nets.openpose import PRESETS
+
+
+class KeypointData(OrchardData[LabelledPhoto]):
+    """Photos whose fruit have an axis, in Labelme or COCO form, or crops with text files.
+
+    Fruit without an axis are left out. Splits go by photo.
+
+    Args:
+        root: A folder, or one JSON file.
+        val: Another folder or file to validate on.
+        val_share: The share of photos held out when there is no validation split.
+        min_size: Fruit whose box is shorter on both sides, in pixels, are left out.
+        batch_size: Fruit per step.
+        crops_per_photo: How often an epoch shows each fruit. By default 4, or as often as makes
+            ten steps.
+        augment: Turn, flip, jitter and relight batches; or a module in place of `AxisAugment`.
+        encoding: The text encoding of JSON label files.
+        num_workers: Loader processes. By default, as many as there are cores to spare.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        *,
+        val: PathLike | None = None,
+        val_share: float = 0.15,
+        min_size: float = 16,
+        batch_size: int = 32,
+        crops_per_photo: int | None = None,
+        augment: bool | nn.Module = True,
+        encoding: str = "utf-8-sig",
+        num_workers: int | None = None,
+    ) -> None:
+        module = AxisAugment() if augment is True else augment or None
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
+        self.min_size, self.encoding = min_size, encoding
+
+    def read(self, root: Path) -> dict[str, list[LabelledPhoto]]:
+        splits = {
+            name: [kept for photo in photos if (kept := self._usable(photo)).annotations]
+            for name, photos in read_labelled_axes(root, self.encoding).items()
+        }
+        if not any(splits.values()):
+            raise ValueError(
+                f"{root}: no fruit of {self.min_size:g} px or more has a stem and calyx"
+            )
+        return splits
+
+    def _usable(self, photo: LabelledPhoto) -> LabelledPhoto:
+        def usable(fruit: Annotation) -> bool:
+            x0, y0, x1, y1 = fruit.box
+            return bool(fruit.axis) and not fruit.crowd and max(x1 - x0, y1 - y0) >= self.min_size
+
+        return replace(photo, annotations=tuple(filter(usable, photo.annotations)))
+
+    @property
+    def training_count(self) -> int:
+        return sum(len(photo.annotations) for photo in self.train)
+
+    def training_set(self) -> Dataset[dict[str, Tensor]]:
+        size = self.model.hparams["architecture"]["size"] if self.model else PRESETS["slim"].size
+        return FruitPatches(self.train, size, PATCH_SCALE if self.augment else 1, self.repeats)
+
+    def scoring_set(self, items: Sequence[LabelledPhoto]) -> "PhotoAxes":
+        return PhotoAxes(items)
+
+    def augmented(self, batch: dict[str, Tensor], augment: nn.Module) -> dict[str, Tensor]:
+        image, points = augment(batch["image"], batch["points"])
+        return batch | {"image": image, "points": points}
+
+
+class FruitPatches(Dataset[dict[str, Tensor]]):
+    """A square of `scale` crops around each fruit, cut once and kept in memory.
+
+    A sample has `image` (3, S, S) in [0, 1], `points` (2, 2) in its pixels, and the sine of the
+    `tilt`, which is NaN unless the labels give it.
+    """
+
+    def __init__(
+        self, photos: Sequence[LabelledPhoto], size: int, scale: float = 1, repeats: int = 1
+    ) -> None:
+        self.side, self.repeats = round(size * scale), repeats
+        self.fruit: list[tuple[RGB, np.ndarray, float]] = []
+        for photo in photos:
+            image = photo.load()
+            for box, axis in ((np.array(a.box), a.axis) for a in photo.annotations if a.axis):
+                patch, corner, step = cut_square(image, box, CROP_SPAN * scale, self.side)
+                self.fruit.append(
+                    (patch, (np.array([axis.stem, axis.calyx]) - corner) / step, axis.tilt)
+                )
+
+    def __len__(self) -> int:
+        return len(self.fruit) * self.repeats
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        patch, points, tilt = self.fruit[index // self.repeats]
+        return {
+            "image": to_tensor(patch),
+            "points": torch.tensor(points, dtype=torch.float32),
+            "tilt": torch.tensor(tilt, dtype=torch.float32),
+        }
+
+
+class PhotoAxes(Dataset[tuple[RGB, dict[str, Any]]]):
+    """Each photo's pixels, and its labels as `KeypointMAP` and `AngleError` take them."""
+
+    def __init__(self, photos: Sequence[LabelledPhoto]) -> None:
+        self.photos = photos
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __getitem__(self, index: int) -> tuple[RGB, dict[str, Any]]:
+        fruit = self.photos[index].annotations
+        points = [[one.axis.stem, one.axis.calyx] for one in fruit if one.axis]
+        boxes = torch.tensor([one.box for one in fruit], dtype=torch.float32)
+        return self.photos[index].load(), {"keypoints": torch.tensor(points), "boxes": boxes}

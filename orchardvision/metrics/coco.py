@@ -1,0 +1,84 @@
+"""What the COCO-style scores share: a record per image, and matching with no cap on detections."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from faster_coco_eval import COCO, COCOeval_faster
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities.data import dim_zero_cat
+
+Record = dict[str, Any]
+
+THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
+
+
+class RecordMetric(Metric):
+    """A metric that keeps plain data about each image until it is computed."""
+
+    full_state_update = False
+
+    lines: list[Tensor]
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # JSON lines as bytes: processes can join those however many images each one saw.
+        self.add_state("lines", [], dist_reduce_fx="cat")
+
+    def keep(self, record: Record) -> None:
+        """Adds one image."""
+        line = bytearray(json.dumps(record).encode() + b"\n")
+        self.lines.append(torch.frombuffer(line, dtype=torch.uint8).to(self.device))
+
+    def records(self) -> list[Record]:
+        """All that were kept."""
+        text = dim_zero_cat(self.lines).cpu().numpy().tobytes() if len(self.lines) else b""
+        return [json.loads(line) for line in text.splitlines()]
+
+    def _sync_dist(self, *args: Any, **kwargs: Any) -> None:
+        # A process with no images must still send bytes; torchmetrics would send floats.
+        self.lines.append(torch.empty(0, dtype=torch.uint8, device=self.device))
+        super()._sync_dist(*args, **kwargs)
+
+
+def evaluate(
+    records: list[Record],
+    iou_type: str,
+    thresholds: Sequence[float] = THRESHOLDS,
+    areas: tuple[float, float] = (0, 1e18),
+    **options: Any,
+) -> COCOeval_faster:
+    """Matches each record's `found` COCO annotations to its `truth`."""
+    labels = {entry["category_id"] for r in records for entry in r["found"] + r["truth"]}
+
+    def data_set(side: str) -> COCO:
+        entries = [e | {"image_id": i} for i, r in enumerate(records, start=1) for e in r[side]]
+        return COCO(
+            {
+                "images": [{"id": i, **r.get("size", {})} for i, r in enumerate(records, start=1)],
+                "annotations": [entry | {"id": i} for i, entry in enumerate(entries, start=1)],
+                "categories": [{"id": label} for label in sorted(labels)],
+            }
+        )
+
+    evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type, **options)
+    evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]
+    evaluator.params.areaRng, evaluator.params.areaRngLbl = [list(areas)], ["all"]
+    evaluator.params.iouThrs = np.array(thresholds)
+    evaluator.evaluate()
+    evaluator.accumulate()
+    return evaluator
+
+
+def average_precisions(records: list[Record], iou_type: str, **options: Any) -> dict[str, float]:
+    """`ap`, `ap50` and `ap75`, which are NaN if there is nothing to find."""
+    by_threshold = np.full(len(THRESHOLDS), np.nan)
+    if any(record["truth"] for record in records):
+        precision = evaluate(records, iou_type, **options).eval["precision"]
+        if (precision >= 0).any():  # -1 marks a class without true fruit
+            by_threshold = np.array([each[each >= 0].mean() for each in precision])
+    scores = by_threshold.mean(), by_threshold[0], by_threshold[5]
+    return dict(zip(("ap", "ap50", "ap75"), map(float, scores), strict=True))

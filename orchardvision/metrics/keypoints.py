@@ -1,0 +1,114 @@
+"""Scores for a fruit's stem and calyx.
+
+Both metrics take one dict per image, with `keypoints` (N, 2, 2) and `boxes` (N, 4) xyxy. A
+prediction also has `scores` (N,).
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from orchardvision.geometry.axes import MIN_SPAN, angles_from_down, spans
+from orchardvision.metrics.coco import Record, RecordMetric, average_precisions
+
+Images = Sequence[Mapping[str, Tensor]]
+
+
+class KeypointMAP(RecordMetric):
+    """COCO's average precision by object keypoint similarity, with no cap on the fruit per image.
+
+    A point scores exp(-d^2 / (8 sigma^2 A)), where A is the true box's area. A true point may have
+    COCO's visibility as a third value: 0 is not scored, and a hidden point is.
+
+    `compute` gives `oks_ap`, `oks_ap50`, `oks_ap75`, `oks_ap_small` and `oks_ap_large`.
+
+    Args:
+        sigmas: For the stem and the calyx.
+        large_side: Fruit from this side squared, in box area, are large, and the rest small.
+    """
+
+    higher_is_better = True
+
+    def __init__(
+        self, sigmas: tuple[float, float] = (0.05, 0.05), large_side: float = 64, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.sigmas, self.large_side = sigmas, large_side
+
+    def update(self, preds: Images, target: Images) -> None:
+        """Adds a batch of images."""
+        for found, truth in zip(preds, target, strict=True):
+            self.keep({"found": _annotations(found), "truth": _annotations(truth)})
+
+    def compute(self) -> dict[str, Tensor]:
+        """The scores of all images so far; NaN where there is no such fruit."""
+        records, split = self.records(), self.large_side**2
+
+        def within(low: float, high: float) -> dict[str, float]:
+            sigmas = list(self.sigmas)
+            return average_precisions(
+                records, "keypoints", areas=(low, high), kpt_oks_sigmas=sigmas
+            )
+
+        scores = within(0, 1e18)
+        scores |= {"ap_small": within(0, split - 1e-6)["ap"], "ap_large": within(split, 1e18)["ap"]}
+        return {f"oks_{k}": torch.tensor(v, device=self.device) for k, v in scores.items()}
+
+
+def _annotations(side: Mapping[str, Tensor]) -> list[Record]:
+    entries = []
+    for index, (x0, y0, x1, y1) in enumerate(side["boxes"].tolist()):
+        points = [[*point, 2][:3] for point in side["keypoints"][index].tolist()]
+        entries.append(
+            {
+                "keypoints": [value for point in points for value in point],
+                "num_keypoints": sum(point[2] > 0 for point in points),
+                "bbox": [x0, y0, x1 - x0, y1 - y0],
+                "area": (x1 - x0) * (y1 - y0),
+                "category_id": 1,
+                "iscrowd": 0,
+            }
+            | ({"score": float(side["scores"][index])} if "scores" in side else {})
+        )
+    return entries
+
+
+class AngleError(RecordMetric):
+    """The angle between predicted and true axes, from 0 to 180 degrees. Rows must correspond.
+
+    `compute` gives `angle_median` and `angle_mean`, and as `down_median` and `down_mean` the same
+    for a guess that every fruit hangs straight down.
+
+    Args:
+        min_span: A true axis shorter than this share of its box's longer side is not scored.
+    """
+
+    higher_is_better = False
+
+    def __init__(self, min_span: float = MIN_SPAN, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.min_span = min_span
+
+    def update(self, preds: Images, target: Images) -> None:
+        """Adds a batch of images."""
+        for found, truth in zip(preds, target, strict=True):
+            ours, theirs = found["keypoints"].cpu(), truth["keypoints"].cpu()
+            if len(ours) != len(theirs):
+                raise ValueError(f"{len(ours)} axes cannot be compared with {len(theirs)}")
+            scored = spans(theirs.float(), truth["boxes"].cpu()) >= self.min_span
+            scored &= (theirs[..., 2:] > 0).flatten(1).all(dim=1)
+            true = angles_from_down(theirs[scored])
+            errors = (angles_from_down(ours[scored]) - true + 180) % 360 - 180
+            self.keep({"angle": errors.abs().tolist(), "down": true.abs().tolist()})
+
+    def compute(self) -> dict[str, Tensor]:
+        """The scores of all fruit so far; NaN if none was scored."""
+        scores, records = {}, self.records()
+        for name in ("angle", "down"):
+            errors = [error for record in records for error in record[name]] or [math.nan]
+            scores |= {f"{name}_median": np.median(errors), f"{name}_mean": np.mean(errors)}
+        return {name: torch.tensor(float(v), device=self.device) for name, v in scores.items()}
