@@ -96,3 +96,23 @@ def stereo_folder(root, count=2, ids=True):
         for folder, pixels in maps.items():
             save(root / folder / f"tree{index}.png", pixels)
     return root
+
+
+AXES = (((24, 13), (24, 31)), ((80, 45), (56, 35)))  # stem and calyx of each of APPLES
+BOXES = [[x - r, y - r, x + r, y + r] for x, y, r in APPLES]
+
+
+def marked_photo(seed=0):
+    """The discs, with a white spot for a stem and a blue one for a calyx."""
+    image = photo(seed=seed)
+    for stem, calyx in AXES:
+        image[disc(*stem, 3)], image[disc(*calyx, 3)] = (255, 255, 255), (0, 0, 255)
+    return image
+
+
+def axis_folder(root, count=2):
+    shapes = [shape("rectangle", [box[:2], box[2:]]) for box in BOXES]
+    shapes += [shape("line", axis, "pose") for axis in AXES]
+    for index in range(count):
+        write_labelme(root / f"tree{index}.json", shapes, marked_photo(index))
+    return root

@@ -9,9 +9,10 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet, StereoRDNet
-from orchardvision.data import DepthData, InstanceData, StereoData
+from orchardvision import AppleMaskRCNN, ApplePose, DepthHRNet, DepthSFFNet, StereoRDNet
+from orchardvision.data import DepthData, InstanceData, KeypointData, StereoData
 from orchardvision.io.images import load_image
+from orchardvision.pointing import decode
 from orchardvision.tiling import paste_mask
 from tests import scenes
 from tests.training import trainer
@@ -90,7 +91,28 @@ def check_stereo_learned(model, batch):
     assert (disparity - batch["disparity"]).abs().nanmean() < 0.5  # a constant scores about 2
 
 
+def axis_tensors(axes, size):
+    assert axes.boxes.tolist() == [[0, 0, *size[::-1]]]
+    assert axes.stem.shape == axes.calyx.shape == (1, 2)
+    assert 0 <= axes.scores <= 1
+    return axes.stem, axes.calyx, axes.scores, axes.tilts
+
+
+def check_axes_learned(model, batch):
+    cells, _ = decode(*model(batch["image"])[:2])
+    assert (4 * cells - batch["points"]).norm(dim=-1).max() < 1
+
+
 CASES = {
+    "ApplePose": Case(
+        model=lambda: ApplePose("tiny", lr=1e-2),
+        data=lambda root: KeypointData(scenes.axis_folder(root), batch_size=4),
+        predict=lambda model, image: model.predict(image),
+        tensors=axis_tensors,
+        empty=lambda batch: batch | {"points": batch["points"] * torch.nan},
+        check_learned=check_axes_learned,
+        steps=100,
+    ),
     "AppleMaskRCNN": Case(
         model=lambda: AppleMaskRCNN("tiny", lr=4e-3),
         data=lambda root: InstanceData(
