@@ -28,8 +28,8 @@ def main() -> None:
         for preset, median in medians.items():
             weights = sum(parameter.numel() for parameter in models[preset].parameters())
             print(
-                f"{count} fruit, {preset}: {weights / 1e6:.1f} M parameters, {1000 * median:.1f} ms, "
-                f"{medians['openpose'] / median:.1f}x"
+                f"{count} fruit, {preset}: {weights / 1e6:.1f} M parameters, "
+                f"{1000 * median:.1f} ms, {medians['openpose'] / median:.1f}x"
             )
 
 
