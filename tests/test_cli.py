@@ -191,6 +191,10 @@ def test_fit_one_photo_of_a_new_class_from_the_bundled_weights(tmp_path, capsys)
             {"lr": 1e-3, "weight_decay": 0},
         ),
         (
+            "direction axes --config {}/apple_pose_paper.yaml --from-scratch --model.preset tiny",
+            {"initial_lr": 1e-3, "momentum": 0.89, "weight_decay": 5e-4},
+        ),
+        (
             f"segment masks --config {{}}/mask_rcnn_paper.yaml {TINY_SEGMENTER}",
             {"lr": 1e-4, "momentum": 0.9, "weight_decay": 1e-4},
         ),
@@ -200,6 +204,7 @@ def test_paper_recipes_set_the_papers_optimiser(tmp_path, command, optimizer):
     scenes.depth_folder(tmp_path / "depth", count=1)
     scenes.instance_folder(tmp_path / "masks", count=1)
     scenes.stereo_folder(tmp_path / "pairs", count=1)
+    scenes.axis_folder(tmp_path / "axes", count=1)
     words = [word.format(RECIPES) for word in command.split()]
     assert (
         main(["fit", *words, "--out", "run", "--trainer.max_epochs=5", "--data.crops_per_photo=2"])

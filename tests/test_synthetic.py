@@ -12,7 +12,7 @@ from orchardvision import Camera
 from orchardvision.cli import main
 from orchardvision.data import DepthData, InstanceData, StereoData
 from orchardvision.io.frames import find_sources
-from orchardvision.synthetic import render, write_frames
+from orchardvision.synthetic import render, render_closeups, write_frames
 from tests import scenes
 
 CAMERA = Camera(320, 240, 400, 410, 150.0, 125.0)
@@ -134,3 +134,16 @@ def test_an_interrupted_run_leaves_whole_frames_only(monkeypatch):
     data = DepthData("set")
     data.setup()
     assert [frame.path.stem for frame in data.test] == ["a"]
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_a_closeup_is_aimed_at_an_apple_whose_axis_lies_within_it(seed):
+    closeups = list(render_closeups(seed, 4))
+    assert len(closeups) == 4
+    for frame, index in closeups:
+        apple, side = frame.apples[index], frame.camera.width
+        assert frame.camera.project(apple.centres) == pytest.approx([(side - 1) / 2] * 2, abs=0.01)
+        shown = frame.camera.unproject(frame.depth)[frame.ids == index + 1]
+        radii = np.linalg.norm(shown - apple.centres, axis=1) / apple.diameters
+        assert 0.4 < np.median(radii) < 0.6
+        assert 0.4 < np.linalg.norm(apple.calyxes - apple.stems) / apple.diameters < 1.05

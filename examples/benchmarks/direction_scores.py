@@ -2,7 +2,7 @@
 
     orchardvision render --out unseen --seed 1000000 --count 40 \\
         --camera examples/benchmarks/camera.json
-    python examples/benchmarks/direction_scores.py unseen apple-bbch
+    python examples/benchmarks/direction_scores.py unseen apple-bbch --weights runs/axes/model
 
 Rendered apples count from half visible and 32 px; an "unoccluded" one is at least 95% visible.
 

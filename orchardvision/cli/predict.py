@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import torch
 
     from orchardvision.io.frames import PairSource, Source
-    from orchardvision.reports import Report
+    from orchardvision.reports.base import Report
 
 
 def add_commands(commands: Any) -> None:
@@ -90,7 +90,7 @@ def _device(name: str | None) -> torch.device:
 def _segment(args: argparse.Namespace) -> int:
     out = _check(args)
     from orchardvision import AppleMaskRCNN
-    from orchardvision.reports import SegmentReport
+    from orchardvision.reports.segment import SegmentReport
 
     model = AppleMaskRCNN.from_pretrained(args.weights, revision=args.revision).to(
         _device(args.device)
@@ -102,7 +102,7 @@ def _depth(args: argparse.Namespace) -> int:
     out = _check(args)
     from orchardvision.geometry.camera import as_camera
     from orchardvision.models.depth_families import depth_family
-    from orchardvision.reports import DepthReport
+    from orchardvision.reports.depth import DepthReport
 
     family = depth_family(args.weights, args.revision)
     model = family.from_pretrained(args.weights, revision=args.revision).to(_device(args.device))
@@ -112,7 +112,7 @@ def _depth(args: argparse.Namespace) -> int:
 def _direction(args: argparse.Namespace) -> int:
     out = _check(args)
     from orchardvision import AppleMaskRCNN, ApplePose
-    from orchardvision.reports import DirectionReport
+    from orchardvision.reports.direction import DirectionReport
 
     device = _device(args.device)
     model = ApplePose.from_pretrained(args.weights, revision=args.revision).to(device)
@@ -124,7 +124,7 @@ def _stereo(args: argparse.Namespace) -> int:
     out = _check(args)
     from orchardvision import StereoRDNet
     from orchardvision.io.frames import find_pair_sources
-    from orchardvision.reports import StereoReport
+    from orchardvision.reports.stereo import StereoReport
 
     sources = find_pair_sources(args.inputs)
     model = StereoRDNet.from_pretrained(args.weights, revision=args.revision)

@@ -43,5 +43,5 @@ def _models(args: argparse.Namespace) -> int:
             if read_config(BUNDLED / name).model == model
         ]
         print(f"{model}\n  task:    {task}\n  presets: {', '.join(presets)}")
-        print(f"  weights: {', '.join(weights)}")
+        print(f"  weights: {', '.join(weights) or 'none'}")
     return 0

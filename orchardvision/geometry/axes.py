@@ -5,9 +5,8 @@ import math
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-
-from orchardvision.io.images import RGB
 
 CROP_SPAN = 1.4
 """A crop's side in the box's longer sides: room for a point that a leaf hides."""
@@ -34,8 +33,8 @@ def tilt_sine(stem: np.ndarray, calyx: np.ndarray) -> float:
 
 
 def cut_square(
-    image: RGB, box: np.ndarray, span: float, size: int
-) -> tuple[RGB, np.ndarray, float]:
+    image: NDArray[np.uint8], box: np.ndarray, span: float, size: int
+) -> tuple[NDArray[np.uint8], np.ndarray, float]:
     """The square of `span` longer sides around an xyxy box, resampled to `size`.
 
     Also returns its corner and scale: a point of the crop times scale plus corner is the photo's.

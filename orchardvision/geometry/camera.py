@@ -74,7 +74,9 @@ class Camera:
         stored: Any = read_text(file) if is_text else read_json(file)
         with reading(path):
             entries = (parse_calibration(stored) if is_text else stored).items()
-            content = given | {name: value for name, value in entries if value is not None}
+            content: dict[str, Any] = given | {
+                name: value for name, value in entries if value is not None
+            }
             if missing := [name for name in names[:6] if name not in content]:
                 raise ValueError(f"a camera file needs {', '.join(missing)}")
             return cls(**{name: content[name] for name in names if name in content})

@@ -107,7 +107,8 @@ class AngleError(RecordMetric):
 
     def compute(self) -> dict[str, Tensor]:
         """The scores of all fruit so far; NaN if none was scored."""
-        scores, records = {}, self.records()
+        scores: dict[str, Any] = {}
+        records = self.records()
         for name in ("angle", "down"):
             errors = [error for record in records for error in record[name]] or [math.nan]
             scores |= {f"{name}_median": np.median(errors), f"{name}_mean": np.mean(errors)}

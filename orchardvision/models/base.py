@@ -35,7 +35,7 @@ class OrchardModel(L.LightningModule):
     `training_step`, `validation_step`, `finish_scores`, `picture` and `predict`.
     """
 
-    default_weights: ClassVar[str]
+    default_weights: ClassVar[str] = ""
     """The bundled weights that `from_pretrained()` loads."""
     pipeline_tag: ClassVar[str]
     """The task's name on the Hub."""
@@ -83,6 +83,10 @@ class OrchardModel(L.LightningModule):
             raise ValueError(
                 f"{', '.join(fixed)} cannot be set on trained weights, only "
                 f"{' and '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
+            )
+        if source is None and not cls.default_weights:
+            raise ValueError(
+                f"{cls.__name__} has no bundled weights; name some, or fit --from-scratch"
             )
         if source is None:
             source = BUNDLED / cls.default_weights

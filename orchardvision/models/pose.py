@@ -32,11 +32,10 @@ class ApplePose(OrchardModel):
     Args:
         preset: "slim", "paper", the original "openpose", or "tiny" for tests.
         architecture: Changes to the preset, by the names in `OpenPoseConfig`.
-        pretrained_encoder: Has no effect: no part of this model comes from ImageNet.
+        pretrained_encoder: Taken as by every model, but no part of this one is from ImageNet.
         lr: The peak learning rate.
     """
 
-    default_weights = "openpose-slim.rendered"
     pipeline_tag = "keypoint-detection"
     best_score = ("angle_mean", "min")
 

@@ -88,7 +88,7 @@ def _aimed(rng: np.random.Generator, position: Floats, apple: Apples) -> View:
 
 
 def _piece(rng: np.random.Generator, photos: Sequence[RGB], side: int) -> Floats:
-    photo = photos[rng.integers(len(photos))]
+    photo = photos[int(rng.integers(len(photos)))]
     cut = min(round(side * rng.uniform(0.8, 1.8)), *photo.shape[:2])
     top, left = rng.integers(np.subtract(photo.shape[:2], cut) + 1)
     return linear(cv2.resize(photo[top : top + cut, left : left + cut], (side, side)) / 255)

@@ -62,6 +62,8 @@ class Forms(Rows):
     @classmethod
     def draw(cls, rng: np.random.Generator, count: int) -> "Forms":
         """Apples of any variety and ripeness."""
-        measures = {name: rng.uniform(*span, count) for name, (_, *span) in _MEASURES.items()}
+        measures = {
+            name: rng.uniform(low, high, count) for name, (_, low, high) in _MEASURES.items()
+        }
         colours = rng.choice(_SEPAL_COLOURS, count) * rng.uniform(0.7, 1.3, (count, 3))
         return cls(**measures, sepal_colours=colours)

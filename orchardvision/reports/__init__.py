@@ -1,0 +1,1 @@
+"""The folders of results that the prediction commands write, one module each."""

@@ -1,0 +1,34 @@
+"""The folder that `depth` writes."""
+
+from pathlib import Path
+
+from orchardvision.geometry.camera import Camera
+from orchardvision.io.files import with_folder
+from orchardvision.models.depth import DepthModel
+from orchardvision.reports.base import Photo, Report
+
+
+class DepthReport(Report[Photo]):
+    """16-bit millimetre PNGs, float metres and colour pictures."""
+
+    entries = ("depth", "meters", "pictures")
+
+    def __init__(
+        self, model: DepthModel, out: Path, overwrite: bool, camera: Camera | None
+    ) -> None:
+        super().__init__(out, overwrite)
+        self.model, self.camera = model, camera
+        self.assumed: list[bool] = []
+
+    def add(self, name: str, frame: Photo) -> None:
+        depth = self.model.predict(frame, camera=self.camera)
+        depth.save(self.out / "depth" / f"{name}.png")
+        depth.save(self.out / "meters" / f"{name}.npy")
+        depth.plot().save(with_folder(self.out / "pictures" / f"{name}.jpg"), quality=90)
+        self.assumed.append(depth.scale_assumed)
+
+    def finish(self) -> str:
+        summary = f"depth for {len(self.assumed)} image(s)"
+        if any(self.assumed):
+            summary += f", {sum(self.assumed)} at an assumed scale for want of a focal length"
+        return summary
