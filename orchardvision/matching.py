@@ -1,6 +1,7 @@
 """The steps before and after a stereo network: checking the pair, its range, and its size."""
 
 import math
+import warnings
 from collections.abc import Callable
 
 import cv2
@@ -39,6 +40,8 @@ def match_pair(matcher: Matcher, left: RGB, right: RGB, max_disparity: int | Non
     check_range(max_disparity)
     (height, width), check = left.shape[:2], check_pair(left, right)
     reach = min(max_disparity or max(MIN_RANGE_PX, width / 6, 1.15 * check.nearest), width)
+    if check.nearest > reach:
+        warnings.warn("the pair shows things too near for max_disparity", stacklevel=4)
     scale = min(1, math.sqrt(MAX_VOLUME / (MIN_STRIP_ROWS * width * max(reach, MIN_RANGE_PX))))
     size = max(round(height * scale), 1), max(round(width * scale), 1)
     ours, theirs = (_resized(view, size) for view in (left, right))

@@ -50,7 +50,8 @@ def test_bundled_weights_match_at_any_range(model, near, limit):
 
 def test_what_lies_beyond_the_range_is_doubted(model):
     left, right, truth = scenes.stereo_pair(6, 60, SIZE)
-    found = model.predict(left, right, max_disparity=32)
+    with pytest.warns(UserWarning, match="too near for max_disparity"):
+        found = model.predict(left, right, max_disparity=32)
     assert found.confidence[truth == 60].median() < 0.5
 
 

@@ -18,12 +18,12 @@ import numpy as np
 import torch
 from skimage.segmentation import find_boundaries
 
-from orchardvision import StereoRDNet
+from orchardvision import Disparity, StereoRDNet
 from orchardvision.data import StereoData
 from orchardvision.data.stereo_pairs import LoadedPair, jumps
 from orchardvision.metrics import D1, EPE, BadPixels
 
-Method = Callable[[LoadedPair], np.ndarray]
+Method = Callable[[LoadedPair], np.ndarray | Disparity]
 
 
 def sgbm(left: np.ndarray, right: np.ndarray, disparities: int) -> np.ndarray:
@@ -58,18 +58,25 @@ def near(edges: np.ndarray) -> torch.Tensor:
 
 def score(method: Method, pairs: list[LoadedPair]) -> dict[str, float]:
     overall = {"EPE": EPE(), "bad-2": BadPixels(), "D1": D1()}
-    edges, fruit, seconds = BadPixels(), BadPixels(), []
+    edges, fruit, sure, kept, seconds = BadPixels(), BadPixels(), BadPixels(), [], []
     for pair in pairs:
         start = time.perf_counter()
-        found, truth = torch.tensor(method(pair)), torch.tensor(pair.disparity)
+        result, truth = method(pair), torch.tensor(pair.disparity)
         seconds.append(time.perf_counter() - start)
+        if isinstance(result, Disparity):
+            found, confident = result.pixels, result.confidence >= 0.5
+        else:
+            found, confident = torch.tensor(result), truth.isfinite()
+        sure.update(found, truth, confident)
+        kept.append(float(confident[truth.isfinite()].float().mean()))
         for metric in overall.values():
             metric.update(found, truth)
         edges.update(found, truth, near(jumps(pair.disparity)))
         ids = np.zeros(truth.shape, int) if pair.ids is None else pair.ids
         fruit.update(found, truth, near(find_boundaries(ids)))
-    metrics = overall | {"near edges": edges, "near fruit": fruit}
-    return {k: float(v.compute()) for k, v in metrics.items()} | {"seconds": np.median(seconds)}
+    metrics = overall | {"near edges": edges, "near fruit": fruit, "where confident": sure}
+    scores = {name: float(metric.compute()) for name, metric in metrics.items()}
+    return scores | {"confident": np.mean(kept), "seconds": np.median(seconds)}
 
 
 def main() -> None:
@@ -91,7 +98,7 @@ def main() -> None:
     }
     for name in args.weights:
         model = StereoRDNet.from_pretrained(name)
-        methods[name] = lambda pair, model=model: model.predict(*pair[:2]).pixels.numpy()
+        methods[name] = lambda pair, model=model: model.predict(*pair[:2])
     for name, method in methods.items():
         print(f"{name}:", ", ".join(f"{k} {v:.3f}" for k, v in score(method, pairs).items()))
 

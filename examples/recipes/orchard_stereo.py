@@ -45,7 +45,7 @@ class Stage:
 # Small crops teach the most per second. Large ones then teach wide occlusions and plain surfaces.
 STAGES = [
     Stage(3000, 7e-3, 3, (96, 256), 64, 0.6),
-    Stage(1100, 1e-3, 1, (192, 336), 96, 0.5, spoilt_share=0.1, fixed_statistics=True),
+    Stage(1300, 1e-3, 1, (192, 336), 96, 0.5, spoilt_share=0.1, fixed_statistics=True),
 ]
 
 

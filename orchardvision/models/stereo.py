@@ -108,7 +108,7 @@ class StereoRDNet(OrchardModel):
         """
         result = self._predict(left, right, max_disparity)
         if result.problem:
-            warnings.warn(result.problem, stacklevel=2)
+            warnings.warn(f"not a usable pair: {result.problem}", stacklevel=2)
         return result
 
     def _predict(self, left: ImageLike, right: ImageLike, limit: int | None = None) -> Disparity:

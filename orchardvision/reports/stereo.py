@@ -32,7 +32,7 @@ class StereoReport(Report[tuple[Photo, Photo]]):
         left = load_image(frame[0])
         camera = self._camera_of(frame[0], *left.shape[:2])
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # a problem is an error here
+            warnings.filterwarnings("ignore", "not a usable pair")  # an error here
             disparity = self.model.predict(left, frame[1], max_disparity=self.max_disparity)
         if disparity.problem:
             raise ValueError(disparity.problem)
