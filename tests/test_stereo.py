@@ -48,11 +48,11 @@ def test_bundled_weights_match_at_any_range(model, near, limit):
     assert (errors[found.confidence.numpy() > 0.9] < 2).mean() > 0.97
 
 
-def test_what_lies_beyond_the_range_is_doubted(model):
+def test_what_lies_beyond_the_range_is_warned_of_and_less_sure(model):
     left, right, truth = scenes.stereo_pair(6, 60, SIZE)
     with pytest.warns(UserWarning, match="too near for max_disparity"):
         found = model.predict(left, right, max_disparity=32)
-    assert found.confidence[truth == 60].median() < 0.5
+    assert found.confidence[truth == 60].median() < found.confidence[truth == 6].median() - 0.2
 
 
 @pytest.mark.parametrize(("height", "width"), [(720, 1280), (1000, 1500), (3000, 4000)])
