@@ -19,3 +19,15 @@ class Budget(L.Callback):
         for group in trainer.optimizers[0].param_groups:
             group["lr"] = share * model.hparams["lr"]
         trainer.should_stop = spent == 1
+
+
+def budget_trainer(minutes: float, gradient_clip_val: float) -> L.Trainer:
+    """A Trainer for one row, on the CPU. Its time runs from now."""
+    return L.Trainer(
+        accelerator="cpu",
+        max_epochs=-1,
+        callbacks=[Budget(minutes)],
+        gradient_clip_val=gradient_clip_val,
+        logger=False,
+        enable_checkpointing=False,
+    )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import lightning as L
 import torch
-from budget import Budget
+from budget import budget_trainer
 
 from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData
@@ -49,14 +49,7 @@ def main() -> None:
         L.seed_everything(0)
         model = ROWS[row](**SETTINGS)
         data = DepthData(args.rendered, val_share=0, crop_size=(160, 224), num_workers=0)
-        trainer = L.Trainer(
-            accelerator="cpu",
-            max_epochs=-1,
-            callbacks=[Budget(args.minutes)],
-            gradient_clip_val=2.0,
-            logger=False,
-            enable_checkpointing=False,
-        )
+        trainer = budget_trainer(args.minutes, gradient_clip_val=2.0)
         trainer.fit(model, data)
         model.save_pretrained(args.out / row, scores={"steps": trainer.global_step})
 

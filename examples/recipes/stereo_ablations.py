@@ -12,7 +12,7 @@ from pathlib import Path
 
 import lightning as L
 import torch
-from budget import Budget
+from budget import budget_trainer
 from muon import Muon
 from stereo_mixture import MixedData
 
@@ -42,14 +42,7 @@ def main() -> None:
         model = StereoRDNet(**switches, max_disparity=REACH, lr=LR)
         model.optimizer_class = Muon
         data = MixedData(args.rendered, args.photos, CROP_SIZE, REACH, BATCH_SIZE, ORCHARD_SHARE)
-        trainer = L.Trainer(
-            accelerator="cpu",
-            max_epochs=-1,
-            callbacks=[Budget(args.minutes)],
-            gradient_clip_val=5.0,
-            logger=False,
-            enable_checkpointing=False,
-        )
+        trainer = budget_trainer(args.minutes, gradient_clip_val=5.0)
         trainer.fit(model, data)
         model.hparams["max_disparity"] = None
         model.save_pretrained(args.out / row, scores={"steps": trainer.global_step})

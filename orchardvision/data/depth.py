@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.data import Dataset
 
 from orchardvision.augment import DepthAugment
 from orchardvision.data.base import OrchardData
 from orchardvision.data.depth_frames import DepthFrame, read_depth_frames
+from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
 from orchardvision.geometry.camera import Camera, as_camera, assumed_focal
 from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL, to_working_focal
 from orchardvision.io.files import PathLike
@@ -57,8 +57,7 @@ class DepthData(OrchardData[DepthFrame]):
     ) -> None:
         module = DepthAugment() if augment is True else augment or None
         super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
-        if not 1 <= zoom <= 4:
-            raise ValueError(f"zoom must be from 1 to 4, not {zoom}")
+        check_zoom(zoom)
         self.camera, self.depth_scale = as_camera(camera), depth_scale
         self.crop_size, self.zoom = crop_size, zoom
 
@@ -108,21 +107,17 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         frame = self.frames[index // self.repeats]
         image, depth = frame.load()
-        zoom = self.zoom ** (2 * float(torch.rand(())) - 1)
+        zoom = random_zoom(self.zoom)
         image, factor = to_working_focal(
             image, frame.focal or assumed_focal(*depth.shape), self.focal * zoom
         )
         # The nearest value, since an average across an edge is a distance where nothing is.
         resized = cv2.resize(depth, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        known = np.argwhere(np.isfinite(resized))
-        anchor = known[int(torch.randint(len(known), ()))] if len(known) else np.zeros(2)
-        slack = np.maximum(np.subtract(resized.shape, self.size), 0)
-        top, left = np.clip(anchor - torch.rand(2).numpy() * self.size + 1, 0, slack).astype(int)
+        top, left = random_corner(np.isfinite(resized), self.size)
 
         def crop(maps: Tensor, fill: float) -> Tensor:
             inside = maps[:, top : top + self.size[0], left : left + self.size[1]]
-            missing = (0, self.size[1] - inside.shape[2], 0, self.size[0] - inside.shape[1])
-            return F.pad(inside, missing, value=fill)
+            return padded(inside, self.size, fill)
 
         return {
             "image": crop(to_tensor(image), 0.45),

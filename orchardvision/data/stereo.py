@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.utils.data import Dataset
 
 from orchardvision.augment import StereoAugment
 from orchardvision.data.base import OrchardData
+from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
 from orchardvision.data.stereo_pairs import LoadedPair, StereoPair, outlines, read_stereo_pairs
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import to_tensor
@@ -60,8 +60,7 @@ class StereoData(OrchardData[StereoPair]):
     ) -> None:
         module = StereoAugment() if augment is True else augment or None
         super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
-        if not 1 <= zoom <= 4:
-            raise ValueError(f"zoom must be from 1 to 4, not {zoom}")
+        check_zoom(zoom)
         if disparity_scale is not None and not disparity_scale > 0:
             raise ValueError(f"disparity_scale must be above 0, not {disparity_scale}")
         self.disparity_scale, self.ignore_beyond = disparity_scale, ignore_beyond
@@ -101,44 +100,34 @@ class StereoCrops(Dataset[dict[str, Tensor]]):
         zoom: float = 1.0,
         shift: bool = False,
     ) -> None:
-        self.pairs, self.size, self.repeats, self.zoom, self.shift = (
-            pairs,
-            size,
-            repeats,
-            zoom,
-            shift,
-        )
+        self.pairs, self.size, self.repeats = pairs, size, repeats
+        self.zoom, self.shift = zoom, shift
 
     def __len__(self) -> int:
         return len(self.pairs) * self.repeats
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        zoom = self.zoom ** (2 * float(torch.rand(())) - 1)
+        zoom = random_zoom(self.zoom)
         left, right, disparity, ids = resized(self.pairs[index // self.repeats].load(), zoom)
-        known = np.flatnonzero(np.isfinite(disparity))
-        anchor = known[int(torch.randint(len(known), ()))] if len(known) else 0
-        slack = np.maximum(np.subtract(disparity.shape, self.size), 0)
-        corner = np.unravel_index(anchor, disparity.shape) - torch.rand(2).numpy() * self.size + 1
-        top, start = np.clip(corner, 0, slack).astype(int)
+        known = np.isfinite(disparity)
+        top, start = random_corner(known, self.size)
 
         def window(values: np.ndarray, column: int = start) -> np.ndarray:
             return values[top : top + self.size[0], column : column + self.size[1]]
 
         truth, right_start = window(disparity), start
-        if self.shift and len(known):
+        if self.shift and known.any():
             spare = np.nanmin(truth) - SHIFTED_FARTHEST_PX * float(torch.rand(()))
             right_start = start - int(np.clip(spare, 0, start))
         edges = np.full_like(truth, np.nan) if ids is None else outlines(window(ids), truth)
         return {
-            "left": self._padded(to_tensor(window(left)), 0.45),
-            "right": self._padded(to_tensor(window(right, right_start)), 0.45),
-            "disparity": self._padded(torch.tensor(truth)[None] - (start - right_start), torch.nan),
-            "edges": self._padded(torch.tensor(edges)[None].float(), torch.nan),
+            "left": padded(to_tensor(window(left)), self.size, 0.45),
+            "right": padded(to_tensor(window(right, right_start)), self.size, 0.45),
+            "disparity": padded(
+                torch.tensor(truth)[None] - (start - right_start), self.size, torch.nan
+            ),
+            "edges": padded(torch.tensor(edges)[None].float(), self.size, torch.nan),
         }
-
-    def _padded(self, maps: Tensor, fill: float) -> Tensor:
-        missing = (0, self.size[1] - maps.shape[2], 0, self.size[0] - maps.shape[1])
-        return F.pad(maps, missing, value=fill)
 
 
 def resized(pair: LoadedPair, zoom: float) -> LoadedPair:

@@ -80,25 +80,23 @@ def read_values(path: Path) -> np.ndarray:
 
 def write_depth(path: PathLike, meters: NDArray[np.float32]) -> Path:
     """Writes (H, W) metres: a PNG as millimetres with 0 for unknown, the others as float32."""
+    return write_map(path, meters, "depth", np.round(meters * 1000))
+
+
+def write_map(path: PathLike, values: NDArray[np.float32], kind: str, units: np.ndarray) -> Path:
+    """Writes (H, W) `values` as NPY, PFM or TIFF, or their whole `units` as a 16-bit PNG."""
     suffix = Path(path).suffix.lower()
     if suffix not in DEPTH_SUFFIXES:
-        raise ValueError(f"{path}: depth is saved as {', '.join(DEPTH_SUFFIXES)}")
-    if suffix != ".png":
-        return write_floats(path, meters)
-    millimetres, target = np.round(meters * 1000), with_folder(path)
-    # Past 65.5 m the format has no value, and unknown is truer than a clipped one.
-    fits = (millimetres > 0) & (millimetres < UINT16_MAX)
-    Image.fromarray(np.where(fits, millimetres, 0).astype(np.uint16)).save(target)
-    return target
-
-
-def write_floats(path: PathLike, values: NDArray[np.float32]) -> Path:
-    """Writes an (H, W) map as NPY, PFM or TIFF."""
+        raise ValueError(f"{path}: {kind} is saved as {', '.join(DEPTH_SUFFIXES)}")
     target = with_folder(path)
-    if target.suffix.lower() == ".npy":
+    if suffix == ".png":
+        # Past 65.5 m, or 256 px, the format has no value, and unknown is truer than a clipped one.
+        fits = (units > 0) & (units < UINT16_MAX)
+        Image.fromarray(np.where(fits, units, 0).astype(np.uint16)).save(target)
+    elif suffix == ".npy":
         with target.open("wb") as file:
             np.save(file, values)
-    elif target.suffix.lower() == ".pfm":
+    elif suffix == ".pfm":
         write_pfm(target, values)
     else:
         Image.fromarray(values).save(target)

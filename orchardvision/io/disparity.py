@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from orchardvision.io.depth import DEPTH_SUFFIXES, UINT16_MAX, read_values, write_floats
-from orchardvision.io.files import PathLike, existing, reading, with_folder
+from orchardvision.io.depth import UINT16_MAX, read_values, write_map
+from orchardvision.io.files import PathLike, existing, reading
 
 KITTI_SCALE = 1 / 256
 SCALE_HINT = "a disparity_scale in pixels per unit, such as 1, or 1/16 for OpenCV's matchers"
@@ -36,12 +35,4 @@ def read_disparity(path: PathLike, scale: float | None = None) -> NDArray[np.flo
 
 def write_disparity(path: PathLike, pixels: NDArray[np.float32]) -> Path:
     """Writes (H, W) pixels: a PNG as KITTI does, with 0 for unknown, the others as float32."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in DEPTH_SUFFIXES:
-        raise ValueError(f"{path}: disparity is saved as {', '.join(DEPTH_SUFFIXES)}")
-    if suffix != ".png":
-        return write_floats(path, pixels)
-    units, target = np.round(pixels / KITTI_SCALE).clip(min=1), with_folder(path)
-    # From 256 px on the format has no value, and unknown is truer than a clipped one.
-    Image.fromarray(np.where(units < UINT16_MAX, units, 0).astype(np.uint16)).save(target)
-    return target
+    return write_map(path, pixels, "disparity", np.round(pixels / KITTI_SCALE).clip(min=1))
