@@ -1,4 +1,4 @@
-"""Trains the bundled stereo weights on rendered orchards and drawn shapes, in two processes.
+"""Trains the bundled stereo weights on rendered orchards and drawn shapes.
 
     orchardvision render --out rendered/a --seed 0 --count 150 --baseline 0.06
     orchardvision render --out rendered/b --seed 1000 --count 180 --baseline 0.1
@@ -40,12 +40,14 @@ class Stage:
     orchard_share: float
     spoilt_share: float = 0
     fixed_statistics: bool = False
+    processes: int = 2
 
 
 # Small crops teach the most per second. Large ones then teach wide occlusions and plain surfaces.
 STAGES = [
     Stage(3000, 7e-3, 3, (96, 256), 64, 0.6),
     Stage(1300, 1e-3, 1, (192, 336), 96, 0.5, spoilt_share=0.1, fixed_statistics=True),
+    Stage(900, 9e-4, 2, (192, 336), 96, 0.55, 0.1, fixed_statistics=True, processes=1),
 ]
 
 
@@ -73,7 +75,7 @@ def main() -> None:
             shape = stage.crop_size, stage.reach, stage.batch_size, stage.orchard_share
             data = MixedData(args.rendered, args.photos, *shape, stage.spoilt_share)
             callbacks = [OwnShapes(), *[FixedStatistics()] * stage.fixed_statistics]
-            options = {"accelerator": "cpu", "devices": 2, "gradient_clip_val": 5.0}
+            options = {"accelerator": "cpu", "devices": stage.processes, "gradient_clip_val": 5.0}
             fit_stage(model, data, out, stage.steps, callbacks, **options)
             model.credits, model.hparams["max_disparity"] = [CREDIT], None
             if model.trainer.is_global_zero:

@@ -14,6 +14,9 @@ from orchardvision.data.stereo_pairs import LoadedPair
 
 Size = tuple[int, int]
 
+SKY = np.array([-1, -0.4, 0.2])
+"""From white towards a clear sky's colour."""
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -114,7 +117,9 @@ def draw_layer(
     light = 1 + np.tanh(rng.normal(0, 1) * slopes[0] + rng.normal(0, 1) * slopes[1])[..., None] / 2
     light += waves(rng, size, 150) * rng.uniform(0.01, 0.12)
     colour = rng.uniform(0.15, 0.8) + rng.normal(0, log_uniform(rng, 0.02, 0.2), 3)
-    colours = (colour.clip(0.05, 0.9).astype(np.float32) + pattern(rng, size, photos)) * light
+    if rng.random() < 0.22:  # white things, or else whatever is bright and plain would be sky
+        colour = rng.uniform(0.75, 1.05) + rng.normal(0, 0.03, 3) + rng.uniform(-0.1, 0.2) * SKY
+    colours = (colour.clip(min=0.05).astype(np.float32) + pattern(rng, size, photos)) * light
     disparity = np.maximum(level + plane + relief, 0.3)
     return Layer(colours.astype(np.float32), cv2.blur(cover, (3, 3)), disparity)
 
@@ -143,14 +148,17 @@ def drawn_pair(rng: Generator, size: Size, reach: int, photos: Sequence[np.ndarr
     farthest = rng.uniform(0.03, 0.6) * reach
     span = rng.uniform(0.35, 1) * (0.92 * reach - farthest)
     layers = [draw_layer(rng, canvas, photos, np.ones(canvas, np.float32), farthest)]
-    for level in np.sort(rng.uniform(0, 1, rng.integers(1, 8))):
+    levels = farthest + span * np.sort(rng.uniform(0, 1, rng.integers(1, 8)))
+    if rng.random() < 0.12:  # too near to be matched, which the confidence must notice
+        levels[-1] = reach * rng.uniform(1.05, 1.6)
+    for level in levels:
         cover = outline(rng, canvas)
         if rng.random() < 0.5:  # its shadow
             moved = np.roll(cover, rng.normal(0, 8, 2).astype(int), (0, 1))
             shade = cv2.blur(moved, (int(log_uniform(rng, 2, 30)),) * 2) * rng.uniform(0.05, 0.4)
             for behind in layers:
                 np.multiply(behind.colours, 1 - shade[..., None], out=behind.colours)
-        layers.append(draw_layer(rng, canvas, photos, cover, float(farthest + span * level)))
+        layers.append(draw_layer(rng, canvas, photos, cover, float(level)))
 
     start = reach / 2 + rng.random()
     left, disparity, ids = view(layers, size, start, 0.5)
