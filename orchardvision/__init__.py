@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from orchardvision.geometry.camera import Camera
+    from orchardvision.locate import FruitLocator
     from orchardvision.models.depth_hrnet import DepthHRNet
     from orchardvision.models.depth_sffnet import DepthSFFNet
     from orchardvision.models.mask_rcnn import AppleMaskRCNN
     from orchardvision.models.pose import ApplePose
     from orchardvision.models.stereo import StereoRDNet
-    from orchardvision.results import Axes, DepthMap, Disparity, Instances
+    from orchardvision.results import Axes, DepthMap, Disparity, Fruits, Instances
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "DepthMap",
     "DepthSFFNet",
     "Disparity",
+    "FruitLocator",
+    "Fruits",
     "Instances",
     "StereoRDNet",
 ]
@@ -36,12 +39,16 @@ _HOMES = {
     "DepthMap": "results",
     "DepthSFFNet": "models.depth_sffnet",
     "Disparity": "results",
+    "FruitLocator": "locate",
+    "Fruits": "results",
     "Instances": "results",
     "StereoRDNet": "models.stereo",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("augment", "data", "export", "losses", "metrics"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -5,28 +5,34 @@ from pathlib import Path
 
 from PIL import Image
 
-from orchardvision.models.depth_hrnet import DepthHRNet
-from orchardvision.models.mask_rcnn import AppleMaskRCNN
-
-SAMPLE = Path(__file__).parent / "sample"
-"""`tree.jpg`, its true `depth.png` and their `camera.json`. Rendered from seed 2,000,004."""
+from orchardvision.hub.sources import SAMPLE
+from orchardvision.io.captures import Capture
+from orchardvision.io.files import new_folder
+from orchardvision.locate import FruitLocator
+from orchardvision.reports.locate import LocateReport
 
 
 def run_demo(out: Path) -> str:
-    """Writes `demo.jpg` and a copy of the sample into a new or empty folder. Returns a summary."""
-    if out.exists() and any(out.iterdir()):
-        raise FileExistsError(f"{out}: is not empty; choose another folder")
-    apples = AppleMaskRCNN.from_pretrained().predict(SAMPLE / "tree.jpg")
-    depth = DepthHRNet.from_pretrained().predict(SAMPLE / "tree.jpg", camera=SAMPLE / "camera.json")
+    """Writes the sample, its pick list and `demo.jpg` into a new folder. Returns a summary."""
+    with new_folder(out) as staged:
+        shutil.copytree(SAMPLE, staged, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        report, photo = LocateReport(FruitLocator(), staged, overwrite=False), staged / "tree.jpg"
+        report.add("tree", Capture(photo, photo, depth=staged / "depth.png"))
+        summary = report.finish()
 
-    left, right = apples.plot(), depth.plot()
-    picture = Image.new("RGB", (left.width + right.width, left.height))
-    picture.paste(left)
-    picture.paste(right, (left.width, 0))
-    out.mkdir(parents=True, exist_ok=True)
-    picture.save(out / "demo.jpg", quality=90)
-    for file in SAMPLE.iterdir():
-        shutil.copyfile(file, out / file.name)
-
-    distances = [float(depth.meters[mask].median()) for mask in apples.masks if mask.any()]
-    return f"{len(apples)} apples, {min(distances):.1f} to {max(distances):.1f} m away"
+        estimate = report.locator.monocular.predict(photo, camera=staged / "camera.json").plot()
+        with (
+            Image.open(staged / "overlays/tree.jpg") as fruit,
+            Image.open(report.paths[-1]) as sizes,
+        ):
+            half = fruit.height // 2
+            panels = [
+                each.resize((each.width * half // each.height, half)) for each in (sizes, estimate)
+            ]
+            width = fruit.width + max(panel.width for panel in panels)
+            picture = Image.new("RGB", (width, fruit.height), "white")
+            picture.paste(fruit)
+            for row, panel in enumerate(panels):
+                picture.paste(panel, (fruit.width, row * half))
+        picture.save(staged / "demo.jpg", quality=90)
+    return summary

@@ -1,18 +1,17 @@
 """Pictures of results."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from colorsys import hsv_to_rgb
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.images import RGB
 
 GOLDEN_RATIO = 0.618034
-TINT = 0.3
 
 
 def _outline_colour(index: int) -> tuple[int, ...]:
@@ -22,7 +21,11 @@ def _outline_colour(index: int) -> tuple[int, ...]:
 
 
 def draw_instances(
-    image: RGB, masks: Sequence[MaskCrop], boxes: Sequence[Sequence[float]], captions: Sequence[str]
+    image: RGB,
+    masks: Sequence[MaskCrop],
+    boxes: Sequence[Sequence[float]],
+    captions: Sequence[str],
+    tint: float = 0.3,
 ) -> Image.Image:
     """The photo with tinted, outlined masks. Boxes place the captions, or stand in for no mask."""
     canvas = image.copy()
@@ -35,7 +38,7 @@ def draw_instances(
             continue
         x0, y0, x1, y1 = mask.box
         patch = canvas[y0:y1, x0:x1]
-        patch[mask.pixels] = (1 - TINT) * patch[mask.pixels] + TINT * np.array(colour)
+        patch[mask.pixels] = (1 - tint) * patch[mask.pixels] + tint * np.array(colour)
         contours, _ = cv2.findContours(
             mask.pixels.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(x0, y0)
         )
@@ -45,9 +48,10 @@ def draw_instances(
     font = ImageFont.load_default(size)
     for (left, top, right, _), caption in zip(boxes, captions, strict=True):
         if right - left >= 2 * size:  # a caption would bury a smaller fruit
-            place = ((left + right) / 2, max(top, size + 2))
-            text = " ".join(caption.split())
-            pen.text(place, text, "white", font, "mb", stroke_width=1, stroke_fill="black")
+            lines = caption.splitlines()
+            for row, text in enumerate(reversed(lines)):
+                place = (left + right) / 2, max(top, len(lines) * size + 2) - row * size
+                pen.text(place, text, "white", font, "mb", stroke_width=1, stroke_fill="black")
     return picture
 
 
@@ -125,3 +129,34 @@ def draw_panels(
     for index, name in enumerate(panels):
         pen.text((index * side + 4, 2), name, "white", font, stroke_width=1, stroke_fill="black")
     return picture
+
+
+def draw_histogram(counts: Mapping[int, int], step: int, title: str) -> Image.Image:
+    """Bars under their counts, for bins that start at multiples of `step`."""
+    starts = range(min(counts, default=50), max(counts, default=90) + 1, step)
+    bar, floor, margin = max(560 // len(starts), 30), 360, 40
+    picture = Image.new("RGB", (bar * len(starts) + 2 * margin, floor + margin), "white")
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(16)
+    pen.text((margin, 12), title, "black", ImageFont.load_default(20))
+    pen.line((margin, floor, picture.width - margin, floor), "black")
+    for index, start in enumerate([*starts, starts[-1] + step]):
+        left = margin + index * bar
+        pen.text((left, floor + 6), str(start), "black", font, "mt")
+        if count := counts.get(start):
+            top = floor - 285 * count / max(counts.values())
+            pen.rectangle((left + 1, top, left + bar - 1, floor), (200, 55, 50))
+            pen.text((left + bar / 2, top - 4), str(count), "black", font, "mb")
+    return picture
+
+
+def draw_contact_sheet(pictures: Iterable[tuple[str, Image.Image]]) -> Image.Image:
+    """Captioned pictures, four to a row."""
+    cells, font = [], ImageFont.load_default(14)
+    for caption, picture in pictures:
+        cells.append(ImageOps.pad(picture, (480, 380), color="white"))
+        pen = ImageDraw.Draw(cells[-1])
+        pen.text((4, 2), caption, "white", font, stroke_width=2, stroke_fill="black")
+    sheet = Image.new("RGB", (484 * min(len(cells), 4), 384 * ((len(cells) + 3) // 4)), "white")
+    for index, cell in enumerate(cells):
+        sheet.paste(cell, (484 * (index % 4), 384 * (index // 4)))
+    return sheet

@@ -15,11 +15,12 @@ from orchardvision.io.images import RGB, to_tensor
 from orchardvision.nets.rdnet import MULTIPLE
 from orchardvision.results import Disparity
 
-Matcher = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor, Tensor]]
-"""From (1, 3, H, W) views and a range to (1, 1, H, W) disparity, confidence and edges."""
+Matcher = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, ...]]
+"""From (1, 3, H, W) views and the (D,) disparities from 0 up, to (1, 1, H, W) disparity,
+confidence and edges. H, W and D are multiples of 16."""
 
 MIN_RANGE_PX = 96
-MAX_VOLUME = 1280 * 160 * 224
+MAX_VOLUME = 1280 * 128 * 224
 """The width x height x range that is matched at once, which bounds the memory."""
 MIN_STRIP_ROWS = 96
 MARGIN_ROWS = 16
@@ -63,8 +64,10 @@ def _in_strips(matcher: Matcher, left: Tensor, right: Tensor, reach: int) -> Ten
     rows = max(MAX_VOLUME / (width * max(reach, MIN_RANGE_PX)), MIN_STRIP_ROWS)
     count = 1 if height <= rows else math.ceil(height / (rows - 2 * MARGIN_ROWS))
     step, strips = MULTIPLE * math.ceil(height / count / MULTIPLE), []
+    padding, tried = (0, -width % MULTIPLE, 0, -height % MULTIPLE), reach + -reach % MULTIPLE
+    left, right = (F.pad(view, padding, mode="replicate") for view in (left, right))
     for start in range(0, height, step):
         seen = slice(max(start - MARGIN_ROWS, 0), start + step + MARGIN_ROWS)
-        maps = torch.cat(matcher(left[:, :, seen], right[:, :, seen], reach), dim=1)
-        strips.append(maps[:, :, start - seen.start :][:, :, :step].float().cpu())
-    return torch.cat(strips, dim=2)
+        maps = torch.cat(matcher(left[:, :, seen], right[:, :, seen], torch.arange(tried)), dim=1)
+        strips.append(maps[:, :, start - seen.start :][:, :, :step])
+    return torch.cat(strips, dim=2)[..., :height, :width]

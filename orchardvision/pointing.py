@@ -12,7 +12,7 @@ from orchardvision.geometry.axes import CROP_SPAN, MIN_SPAN, cut_square, spans
 from orchardvision.io.images import RGB, to_tensor
 from orchardvision.results import Axes
 
-Mapper = Callable[[Tensor], tuple[Tensor, Tensor, Tensor]]
+Mapper = Callable[[Tensor], tuple[Tensor, ...]]
 """From (B, 3, size, size) crops to (B, 2, h, h) heatmaps and fields, and (B,) sines of tilt."""
 
 BATCH_SIZE = 32
@@ -50,9 +50,7 @@ def find_axes(mapper: Mapper, size: int, image: RGB, boxes: Tensor) -> Axes:
         rows = slice(start, start + BATCH_SIZE)
         cuts = (cut_square(image, box, CROP_SPAN, size) for box in boxes[rows].numpy())
         crops, corners, scales = zip(*cuts, strict=True)
-        heatmaps, fields, sines = (
-            x.cpu() for x in mapper(torch.stack(list(map(to_tensor, crops))))
-        )
+        heatmaps, fields, sines = mapper(to_tensor(np.stack(crops)))
         cells, scores[rows] = decode(heatmaps, fields)
         cell_sides = torch.tensor(scales).view(-1, 1, 1) * size / heatmaps.shape[-1]
         points[rows] = cells * cell_sides + torch.tensor(np.array(corners))[:, None]

@@ -15,7 +15,7 @@ from torch import Tensor
 from torchvision import ops
 
 from orchardvision.geometry.masks import MaskCrop
-from orchardvision.io.images import RGB, to_tensor
+from orchardvision.io.images import RGB, check_pixels, to_tensor
 from orchardvision.nets.mask_rcnn import Detections
 
 TILE = 1088
@@ -29,17 +29,19 @@ SAME_FRUIT_SHARE = 0.7
 REPEAT_PENALTY = 0.3
 """The factor on the score of a likely repeat. Some are not, so a low `min_score` keeps them."""
 
-Detector = Callable[[Tensor], Detections]
-"""From one (3, H, W) image in [0, 1] to its detections, on the CPU."""
+Detector = Callable[[Tensor, Tensor], list[Detections]]
+"""From (B, 3, H, W) tiles in [0, 1] and the (2,) least and most longer side of a box, to each
+tile's detections, on the CPU."""
 
 
 def search_photo(
-    image: RGB, detect: Detector, scale: float, nms_iou: float, min_score: float
+    image: RGB, detect: Detector, scale: float, nms_iou: float, min_score: float, batch: int = 1
 ) -> tuple[Tensor, Tensor, Tensor, tuple[MaskCrop, ...]]:
     """(N, 4) boxes, (N,) scores, (N,) labels and N masks, best first, in the photo's pixels."""
     if not 0 < scale <= 8:
         raise ValueError(f"scale must be above 0 and at most 8, not {scale}")
-    parts = list(_search_scales(image, detect, scale))
+    check_pixels(image.shape[1] * scale, image.shape[0] * scale)
+    parts = list(_search_scales(image, detect, scale, batch))
     found = Detections(*(torch.cat(field) for field in zip(*parts, strict=True)))
     height, width = image.shape[:2]
     order = ops.nms(found.boxes, found.scores, nms_iou)
@@ -52,7 +54,7 @@ def search_photo(
     return boxes[kept], scores[kept], found.labels[order[kept]], tuple(masks[i] for i in kept)
 
 
-def _search_scales(image: RGB, detect: Detector, scale: float) -> Iterator[Detections]:
+def _search_scales(image: RGB, detect: Detector, scale: float, batch: int) -> Iterator[Detections]:
     height, width = image.shape[:2]
     level, smallest = image, 0
     while True:
@@ -61,19 +63,21 @@ def _search_scales(image: RGB, detect: Detector, scale: float) -> Iterator[Detec
         level = np.asarray(cv2.resize(level, (columns, rows), interpolation=smooth))
         last = min(rows, columns) <= LARGEST_FRUIT
         to_photo = torch.tensor([width / columns, height / rows] * 2)
-        for found in _search_tiles(level, detect):
-            sides = (found.boxes[:, 2:] - found.boxes[:, :2]).amax(dim=1)
-            fits = (sides >= smallest) & ((sides <= LARGEST_FRUIT) | last)
-            yield found._replace(boxes=found.boxes * to_photo).select(fits)
+        sides = torch.tensor([smallest, math.inf if last else LARGEST_FRUIT], dtype=torch.float32)
+        for found in _search_tiles(level, detect, sides, batch):
+            yield found._replace(boxes=found.boxes * to_photo)
         if last:
             return
         scale, smallest = scale / SCALE_STEP, SMALLEST_REDUCED_FRUIT
 
 
-def _search_tiles(image: RGB, detect: Detector) -> Iterator[Detections]:
+def _search_tiles(image: RGB, detect: Detector, sides: Tensor, batch: int) -> Iterator[Detections]:
     height, width = image.shape[:2]
-    for (y0, y1), (x0, x1) in product(tile_spans(height), tile_spans(width)):
-        found = detect(to_tensor(image[y0:y1, x0:x1]))
+    spans = list(product(tile_spans(height), tile_spans(width)))
+    tiles = [image[y0:y1, x0:x1] for (y0, y1), (x0, x1) in spans]
+    batches = (np.stack(tiles[start : start + batch]) for start in range(0, len(tiles), batch))
+    results = (found for pixels in batches for found in detect(to_tensor(pixels), sides))
+    for ((y0, y1), (x0, x1)), found in zip(spans, results, strict=True):
         boxes = found.boxes + torch.tensor([x0, y0, x0, y0])
         # Near a seam a fruit may be cut; the neighbour sees it whole. Both report the middle of
         # the overlap, so that none falls between them.

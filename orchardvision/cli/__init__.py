@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from orchardvision import __version__
-from orchardvision.cli import demo, predict, render, weights
+from orchardvision.cli import demo, export, labels, locate, predict, render, weights
 from orchardvision.cli.output import complain
+from orchardvision.tasks import TASKS
 
-TASKS = ("segment", "depth", "sffnet", "stereo", "direction")
 _TRAINING_COMMANDS = {
     "fit": "train or fine-tune a model on your data",
     "evaluate": "score a model on labelled data",
@@ -24,15 +24,18 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     demo.add_commands(commands)
+    locate.add_commands(commands)
     predict.add_commands(commands)
+    labels.add_commands(commands)
     for name, summary in _TRAINING_COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
-        command.add_argument("task", choices=TASKS)
+        command.add_argument("task", choices=list(TASKS))
         command.add_argument(
             "options", nargs=argparse.REMAINDER, help=f"DATA and options; see {name} TASK --help"
         )
         command.set_defaults(run=_train_or_evaluate)
     render.add_commands(commands)
+    export.add_commands(commands)
     weights.add_commands(commands)
     return parser
 

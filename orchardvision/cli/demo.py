@@ -9,7 +9,7 @@ from orchardvision.cli.output import unused_folder
 
 def add_commands(commands: Any) -> None:
     """Adds the command to argparse's subparsers."""
-    summary = "find the apples and the depth in a bundled sample photo"
+    summary = "locate the apples in a bundled sample frame"
     command = commands.add_parser("demo", help=summary, description=summary)
     command.add_argument("--out", type=Path, help="a new or empty folder (default: runs/demo)")
     command.set_defaults(run=_demo)

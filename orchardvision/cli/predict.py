@@ -1,34 +1,19 @@
-"""The commands that run a model on photos, folders and videos."""
-
-from __future__ import annotations
+"""The commands that run one model on photos, folders and videos."""
 
 import argparse
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tqdm import tqdm
-
-from orchardvision.cli.output import complain, unused_folder
+from orchardvision.cli import running
 from orchardvision.io.files import existing
-
-if TYPE_CHECKING:
-    import torch
-
-    from orchardvision.io.frames import PairSource, Source
-    from orchardvision.reports.base import Report
 
 
 def add_commands(commands: Any) -> None:
     """Adds the commands to argparse's subparsers."""
     segment = _add_command(commands, "segment", "outline and count fruit")
-    segment.add_argument("--min-score", type=float, default=0.5, help="from 0 to 1 (default 0.5)")
-    segment.add_argument(
-        "--scale", type=float, default=1.0, help="2 finds tinier fruit; 0.5 is faster (default 1)"
-    )
+    add_search_options(segment)
     segment.set_defaults(run=_segment)
     depth = _add_command(commands, "depth", "estimate depth in metres from single photos")
-    depth.add_argument("--camera", help="a camera JSON file (default: each photo's EXIF data)")
+    depth.add_argument("--camera", help="a calibration file (default: each photo's EXIF data)")
     depth.set_defaults(run=_depth)
     pairs = "LEFT RIGHT as photos, folders or videos; or one folder that holds left/ and right/"
     stereo = _add_command(
@@ -36,7 +21,7 @@ def add_commands(commands: Any) -> None:
     )
     stereo.add_argument(
         "--camera",
-        help="the left camera with its baseline: JSON, or Middlebury's or KITTI's .txt "
+        help="the left camera's calibration file, with its baseline "
         "(default: a camera.json or calib.txt with the views; without any, no depth)",
     )
     stereo.add_argument("--max-disparity", type=int, metavar="PX", help="the range to search")
@@ -49,110 +34,64 @@ def add_commands(commands: Any) -> None:
     direction.set_defaults(run=_direction)
 
 
-def _add_command(
-    commands: Any, name: str, summary: str, inputs: str = "photos, folders or videos"
-) -> argparse.ArgumentParser:
-    command: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
-    command.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs)
+def add_search_options(command: argparse.ArgumentParser) -> None:
+    """Adds the segmenter's options."""
+    command.add_argument("--min-score", type=float, default=0.5, help="from 0 to 1 (default 0.5)")
     command.add_argument(
-        "--out", type=Path, help=f"the results' folder (default: a new runs/{name})"
+        "--scale", type=float, default=1.0, help="2 finds tinier fruit; 0.5 is faster (default 1)"
     )
-    command.add_argument("--overwrite", action="store_true", help="replace results already there")
-    command.add_argument("--weights", help="a bundled name, a folder or a Hub id")
+
+
+def _add_command(commands: Any, *texts: str) -> argparse.ArgumentParser:
+    command = running.add_command(commands, *texts)
+    command.add_argument("--weights", help="a bundled name, a weight or exported folder, a Hub id")
     command.add_argument("--revision", help="a branch, tag or commit on the Hub")
-    command.add_argument("--device", help="such as cpu or cuda:0 (default: CUDA if there is one)")
-    command.add_argument(
-        "--every", type=int, default=1, metavar="N", help="use every Nth video frame"
-    )
     return command
 
 
-def _check(args: argparse.Namespace) -> Path:
-    """Refuses plain mistakes before the slow imports. Returns the results' folder."""
-    for path in args.inputs:
-        existing(path)
-    if args.every < 1:
-        raise ValueError(f"--every must be at least 1, not {args.every}")
-    return args.out or unused_folder(args.command)
+def _model(args: argparse.Namespace) -> Any:
+    from orchardvision.loading import open_model
+
+    device = running.device(args, args.weights)
+    return open_model(args.command, args.weights, revision=args.revision, device=device)
 
 
-def _device(name: str | None) -> torch.device:
-    import torch
+def _run(report: Any, args: argparse.Namespace) -> int:
+    from orchardvision.io.frames import find_sources
 
-    try:
-        return torch.empty(
-            0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")
-        ).device
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"--device {name}: {error}") from error
+    sources = find_sources(args.inputs, running.earlier_results(report, args))
+    return running.run(report, args, sources)
 
 
 def _segment(args: argparse.Namespace) -> int:
-    out = _check(args)
-    from orchardvision import AppleMaskRCNN
+    out = running.results_folder(args)
     from orchardvision.reports.segment import SegmentReport
 
-    model = AppleMaskRCNN.from_pretrained(args.weights, revision=args.revision).to(
-        _device(args.device)
-    )
-    return _run(SegmentReport(model, out, args.overwrite, args.min_score, args.scale), args)
+    return _run(SegmentReport(_model(args), out, args.overwrite, args.min_score, args.scale), args)
 
 
 def _depth(args: argparse.Namespace) -> int:
-    out = _check(args)
-    from orchardvision.geometry.camera import as_camera
-    from orchardvision.models.depth_families import depth_family
+    out, camera = running.results_folder(args), args.camera and existing(args.camera)
     from orchardvision.reports.depth import DepthReport
 
-    family = depth_family(args.weights, args.revision)
-    model = family.from_pretrained(args.weights, revision=args.revision).to(_device(args.device))
-    return _run(DepthReport(model, out, args.overwrite, as_camera(args.camera)), args)
+    return _run(DepthReport(_model(args), out, args.overwrite, camera), args)
 
 
 def _direction(args: argparse.Namespace) -> int:
-    out = _check(args)
-    from orchardvision import AppleMaskRCNN, ApplePose
+    out = running.results_folder(args)
+    from orchardvision.loading import open_model
     from orchardvision.reports.direction import DirectionReport
 
-    device = _device(args.device)
-    model = ApplePose.from_pretrained(args.weights, revision=args.revision).to(device)
-    segmenter = None if args.crops else AppleMaskRCNN.from_pretrained(args.segmenter).to(device)
-    return _run(DirectionReport(model, segmenter, out, args.overwrite), args)
+    device = running.device(args, args.segmenter)
+    segmenter = None if args.crops else open_model("segment", args.segmenter, device=device)
+    return _run(DirectionReport(_model(args), segmenter, out, args.overwrite), args)
 
 
 def _stereo(args: argparse.Namespace) -> int:
-    out = _check(args)
-    from orchardvision import StereoRDNet
-    from orchardvision.io.frames import find_pair_sources
+    out, camera = running.results_folder(args), args.camera and existing(args.camera)
+    from orchardvision.io.captures import find_pair_sources
     from orchardvision.reports.stereo import StereoReport
 
     sources = find_pair_sources(args.inputs)
-    model = StereoRDNet.from_pretrained(args.weights, revision=args.revision)
-    options = args.camera and existing(args.camera), args.max_disparity, args.ply
-    report = StereoReport(model.to(_device(args.device)), out, args.overwrite, *options)
-    return _run(report, args, sources)
-
-
-def _run(report: Report[Any], args: argparse.Namespace, pairs: Sequence[PairSource] = ()) -> int:
-    """Goes on past a file that fails; the exit status shows it."""
-    from orchardvision.io.frames import find_sources
-
-    sources: Sequence[Source | PairSource] = pairs or find_sources(args.inputs, report.paths)
-    failures = 0
-    total = None if any(source.is_video for source in sources) else len(sources)
-    try:
-        with tqdm(total=total, unit="image", leave=False, disable=None) as progress:
-            for source in sources:
-                try:
-                    for name, frame in source.frames(args.every):
-                        report.add(name, frame)
-                        progress.update()
-                except ValueError as error:
-                    named = str(source.path) in str(error)
-                    complain(error if named else ValueError(f"{source.path}: {error}"))
-                    failures += 1
-    finally:
-        summary = report.finish()
-    if failures < len(sources):
-        print(f"{summary}; results are in {report.out}")
-    return int(failures > 0)
+    report = StereoReport(_model(args), out, args.overwrite, camera, args.max_disparity, args.ply)
+    return running.run(report, args, sources)

@@ -17,10 +17,12 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from orchardvision.cli.output import unused_folder
 from orchardvision.data import DepthData, InstanceData, KeypointData, StereoData
 from orchardvision.data.base import OrchardData
-from orchardvision.io.files import with_folder, write_json
+from orchardvision.hub.folder import read_config
+from orchardvision.hub.sources import resolve
+from orchardvision.io.files import replacing, write_json
 from orchardvision.models.base import OrchardModel
 from orchardvision.models.callbacks import KeepBest, SamplePictures
-from orchardvision.models.depth_families import depth_family
+from orchardvision.models.checkpoints import WholeCheckpoints
 from orchardvision.models.depth_hrnet import DepthHRNet
 from orchardvision.models.depth_sffnet import DepthSFFNet
 from orchardvision.models.mask_rcnn import AppleMaskRCNN
@@ -49,6 +51,8 @@ _EXPECTED_WARNINGS = (
     "Total length of `list` across ranks is zero",
     "The number of training batches",
     ".*LeafSpec",
+    "Using `DistributedSampler`",
+    "The ``compute`` method of metric",
 )
 
 
@@ -101,8 +105,9 @@ class _Command(LightningCLI):
     def instantiate_classes(self) -> None:
         self.config_init = self.parser.instantiate(self.config)
         self.datamodule = self.config_init.data
-        if self.task == "depth":
-            self.model_type = depth_family(self.config.weights, self.config.revision)
+        if self.task == "depth" and self.config.weights:
+            stored = read_config(resolve(self.config.weights, self.config.revision))
+            self.model_type = DepthSFFNet if stored.model == "DepthSFFNet" else DepthHRNet
         options = self.config.model.as_dict()
         self.model = self.build_model({k: v for k, v in options.items() if v is not None})
         self._add_configure_optimizers_method_to_model(None)
@@ -123,7 +128,8 @@ class _Command(LightningCLI):
         if options.max_epochs is None and options.max_steps < 0:
             options.max_epochs = _EPOCHS
         try:
-            return self.instantiate_trainer(callbacks=callbacks, logger=logger)
+            plugins = options.plugins or [WholeCheckpoints()]
+            return self.instantiate_trainer(callbacks=callbacks, logger=logger, plugins=plugins)
         except MisconfigurationException as error:
             raise ValueError(error) from error
 
@@ -156,7 +162,7 @@ class _Fit(_Command):
 
     def build_model(self, changes: dict[str, Any]) -> OrchardModel:
         if self.config.resume and self.last.exists():
-            return self.model_type.load_from_checkpoint(self.last, "cpu", weights_only=True)
+            return self.model_type.load_from_checkpoint(self.last, "cpu")
         if self.config.from_scratch and self.config.weights:
             raise ValueError("--from-scratch and --weights exclude each other")
         if self.config.from_scratch:
@@ -193,11 +199,13 @@ def fit(task: str, options: list[str]) -> None:
     trainer = cli.build_trainer(callbacks, CSVLogger(out, name="logs"))
     settings = cli.config.clone()
     settings.resume, settings.out = False, None
-    with_folder(cli.settings_file).write_text(
-        cli.parser.dump(settings, skip_unset=False), encoding="utf-8"
-    )
+    if trainer.is_global_zero:
+        with replacing(cli.settings_file) as file:
+            file.write(cli.parser.dump(settings, skip_unset=False).encode())
     checkpoint = cli.last if cli.last.exists() else None
     trainer.fit(cli.model, datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    if not trainer.is_global_zero:
+        return
     summary = f"trained on {len(data.train)} photo(s), validated on {len(data.val)}"
     if best.best_model_score is not None:
         summary += f"; best {best.monitor} {best.best_model_score:.3f}"
@@ -211,6 +219,8 @@ def evaluate(task: str, options: list[str]) -> None:
     run = trainer.test if split == "test" else trainer.validate
     with redirect_stdout(sys.stderr):
         results = run(cli.model, datamodule=data, verbose=False)
+    if not trainer.is_global_zero:
+        return
     if not results:
         raise ValueError(f"{data.root}: has no photos to validate on")
     if split == "test" and data.root.is_dir() and not set(data.test).isdisjoint(data.train):

@@ -84,12 +84,18 @@ class Annotation:
 
 @dataclass(frozen=True)
 class LabelledPhoto:
-    """A photo's path, upright (height, width) and fruit, with a way to `load` its pixels."""
+    """A photo's path, upright (height, width) and fruit, with a way to `load` its pixels.
+
+    It also counts its file's `points` and `lines`, and the `empty_shapes` that were dropped.
+    """
 
     path: Path
     size: tuple[int, int]
     annotations: tuple[Annotation, ...]
     load: Callable[[], RGB]
+    empty_shapes: int = 0
+    points: int = 0
+    lines: int = 0
 
     @classmethod
     def create(
@@ -101,7 +107,9 @@ class LabelledPhoto:
     ) -> LabelledPhoto:
         """Drops labels that cover no pixel of the photo, such as a stray click."""
         visible = tuple(annotation for annotation in annotations if annotation.side > 0)
-        return cls(path, size, visible, load or partial(load_image, path))
+        return cls(
+            path, size, visible, load or partial(load_image, path), len(annotations) - len(visible)
+        )
 
 
 def checked_size(image: Path | bytes, height: int | None, width: int | None) -> tuple[int, int]:

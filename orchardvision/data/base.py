@@ -17,6 +17,22 @@ CROPS_PER_PHOTO = 4
 MIN_STEPS_PER_EPOCH = 10
 
 
+class _EvenShards(Dataset[list[Any]]):
+    """Batches of one sample, then empty ones until all processes have as many.
+
+    Lightning's sampler would fill up with repeats, which would be scored twice.
+    """
+
+    def __init__(self, samples: Dataset[Any], count: int, processes: int) -> None:
+        self.samples, self.count, self.processes = samples, count, processes
+
+    def __len__(self) -> int:
+        return self.count + -self.count % self.processes
+
+    def __getitem__(self, index: int) -> list[Any]:
+        return [self.samples[index]] if index < self.count else []
+
+
 class OrchardData(L.LightningDataModule, Generic[Item]):
     """The base of every DataModule. After `setup`, its items are in `train`, `val` and `test`.
 
@@ -107,7 +123,10 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
 
     def _scoring_loader(self, items: Sequence[Item]) -> DataLoader[Any]:
         # Photos differ in size, so a batch is a list of one.
-        return DataLoader(self.scoring_set(items), num_workers=self.num_workers, collate_fn=list)
+        shards = _EvenShards(
+            self.scoring_set(items), len(items), self.trainer.world_size if self.trainer else 1
+        )
+        return DataLoader(shards, batch_size=None, num_workers=self.num_workers, collate_fn=list)
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if self.augment is not None and self.trainer is not None and self.trainer.training:

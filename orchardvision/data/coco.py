@@ -9,6 +9,7 @@ import numpy as np
 
 from orchardvision.data.annotations import Annotation, Axis, LabelledPhoto, checked_size
 from orchardvision.data.axis_labels import ENDS
+from orchardvision.data.faults import STOP, Faults
 from orchardvision.geometry.axes import tilt_sine
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.files import reading
@@ -19,29 +20,35 @@ def is_coco(content: Any) -> bool:
     return isinstance(content, dict) and {"images", "annotations"} <= content.keys()
 
 
-def read_coco(path: Path, content: dict[str, Any], axes: bool = False) -> list[LabelledPhoto]:
+def read_coco(
+    path: Path, content: dict[str, Any], axes: bool = False, faults: Faults = STOP
+) -> list[LabelledPhoto]:
     """Every image that the file lists, with its fruit, and their `axes` if those are asked for."""
     with reading(path):
-        names = {category["id"]: str(category["name"]) for category in content["categories"]}
-        point_names = {each["id"]: each.get("keypoints") for each in content["categories"]}
+        categories = {category["id"]: category for category in content["categories"]}
         entries: dict[Any, list[dict[str, Any]]] = {image["id"]: [] for image in content["images"]}
         if len(entries) < len(content["images"]):
             raise ValueError("two images share an id, so their annotations cannot be told apart")
-        for entry in content["annotations"]:
-            for key, known in (("image_id", entries), ("category_id", names)):
+    for entry in content["annotations"]:
+        with faults.caught(), reading(path):
+            for key, known in (("image_id", entries), ("category_id", categories)):
                 if entry[key] not in known:
                     raise ValueError(f"an annotation has the unlisted {key} {entry[key]!r}")
             entries[entry["image_id"]].append(entry)
-        photos = []
-        for image in content["images"]:
-            file = _find_image(path, image["file_name"])
+    photos = []
+    for image in content["images"]:
+        with faults.caught(), reading(path):
+            file, fruit = _find_image(path, image["file_name"]), []
             size = checked_size(file, image.get("height"), image.get("width"))
-            fruit = [_annotation(e, names[e["category_id"]], size) for e in entries[image["id"]]]
-            if axes:
-                ends = (_axis(e, point_names[e["category_id"]]) for e in entries[image["id"]])
-                fruit = [replace(one, axis=axis) for one, axis in zip(fruit, ends, strict=True)]
-            photos.append(LabelledPhoto.create(file, size, fruit))
-        return photos
+            for entry in entries[image["id"]]:
+                category = categories[entry["category_id"]]
+                one = _annotation(entry, str(category["name"]), size)
+                fruit.append(
+                    replace(one, axis=_axis(entry, category.get("keypoints"))) if axes else one
+                )
+            points = sum(len(entry.get("keypoints") or ()) // 3 for entry in entries[image["id"]])
+            photos.append(replace(LabelledPhoto.create(file, size, fruit), points=points))
+    return photos
 
 
 def _find_image(path: Path, file_name: str) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardvision.data.faults import STOP, Faults
 from orchardvision.data.splits import named_split
 from orchardvision.geometry.camera import Camera
 from orchardvision.io.depth import DEPTH_SUFFIXES, read_depth
@@ -19,6 +20,7 @@ NYU_CAMERA = Camera(640, 480, 518.86, 519.47, 325.58, 253.74, depth_scale=0.001)
 NYU_SCORED = np.s_[45:471, 41:601]
 """The crop of Eigen et al., outside which NYU's registration leaves no trustworthy depth."""
 NYU_FARTHEST_M = 10.0
+_PHOTO_FOLDERS = {"rgb", "color"}
 
 
 @dataclass(frozen=True)
@@ -48,51 +50,66 @@ class DepthFrame:
         return image, depth
 
 
+def has_depth(root: Path) -> bool:
+    """Whether a folder holds depth maps by their place or their names."""
+    return any(
+        path.name.startswith("sync_depth_")
+        or "depth" in map(str.lower, path.relative_to(root).parts)
+        for path in find_files(root, DEPTH_SUFFIXES)
+    )
+
+
 def read_depth_frames(
-    root: Path, camera: Camera | None, depth_scale: float | None
+    root: Path, camera: Camera | None, depth_scale: float | None, faults: Faults = STOP
 ) -> dict[str, list[DepthFrame]]:
     """The frames of each split, from `rgb/` and `depth/` folders or NYU's file names."""
     files = find_files(root, IMAGE_SUFFIXES + DEPTH_SUFFIXES)
     nyu = any(path.name.startswith("sync_depth_") for path in files)
-    photos = _by_frame(root, files, IMAGE_SUFFIXES, "rgb", "rgb_" if nyu else None)
-    depths = _by_frame(root, files, DEPTH_SUFFIXES, "depth", "sync_depth_" if nyu else None)
+    photos = _by_frame(root, files, IMAGE_SUFFIXES, _PHOTO_FOLDERS, "rgb_" * nyu, faults)
+    depths = _by_frame(root, files, DEPTH_SUFFIXES, {"depth"}, "sync_depth_" * nyu, faults)
     if not photos:
         raise ValueError(
             f"{root}: expected photos in rgb/ and depth maps of the same names in depth/"
         )
     for these, others, kind in ((photos, depths, "depth map"), (depths, photos, "photo")):
-        if alone := sorted(these.keys() - others.keys()):
-            raise ValueError(f"{these[alone[0]]}: has no {kind} ({len(alone)} in all have none)")
+        for frame in (alone := sorted(these.keys() - others.keys())):
+            faults.add(f"{these[frame]}: has no {kind} ({len(alone)} in all have none)")
     if camera is None and (root / "camera.json").exists():
         camera = Camera.from_file(root / "camera.json")
     camera = camera or (NYU_CAMERA if nyu else None)
     if depth_scale is None and camera is not None:
         depth_scale = camera.depth_scale
     splits = defaultdict(list)
-    for frame, photo in photos.items():
-        if camera is not None:
-            size = image_size(photo)
-            with reading(photo):
-                camera.check_size(*size)
-        focal = camera.focal if camera else exif_focal(photo)
-        splits[named_split(frame.parent)].append(
-            DepthFrame(photo, depths[frame], focal, depth_scale, nyu)
-        )
+    for frame in filter(depths.__contains__, photos):
+        with faults.caught():
+            photo = photos[frame]
+            if camera is not None:
+                size = image_size(photo)
+                with reading(photo):
+                    camera.check_size(*size)
+            focal = camera.focal if camera else exif_focal(photo)
+            splits[named_split(frame.parent)].append(
+                DepthFrame(photo, depths[frame], focal, depth_scale, nyu)
+            )
     return dict(splits)
 
 
 def _by_frame(
-    root: Path, files: list[Path], suffixes: Collection[str], folder: str, prefix: str | None
+    root: Path,
+    files: list[Path],
+    suffixes: Collection[str],
+    names: set[str],
+    prefix: str,
+    faults: Faults,
 ) -> dict[Path, Path]:
     """The files marked by a name prefix or else a folder, keyed by their path without the mark."""
     found: dict[Path, Path] = {}
     for path in files:
         folders = path.relative_to(root).parent.parts
-        marked = path.name.startswith(prefix) if prefix else folder in map(str.lower, folders)
+        rest = [name for name in folders if name.lower() not in names]
+        marked = path.name.startswith(prefix) if prefix else len(rest) < len(folders)
         if marked and path.suffix.lower() in suffixes:
-            rest = [name for name in folders if name.lower() != folder]
-            frame = Path(*rest, path.stem.removeprefix(prefix or ""))
-            if frame in found:
-                raise ValueError(f"{path}: {found[frame].name} is for the same frame; keep one")
-            found[frame] = path
+            frame = Path(*rest, path.stem.removeprefix(prefix))
+            if found.setdefault(frame, path) != path:
+                faults.add(f"{path}: {found[frame].name} is for the same frame; keep one")
     return found

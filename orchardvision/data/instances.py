@@ -107,7 +107,7 @@ class InstanceData(OrchardData[LabelledPhoto]):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
-        if isinstance(batch[0], Tensor):
+        if batch and isinstance(batch[0], Tensor):
             return super().transfer_batch_to_device(batch, device, dataloader_idx)
         return batch  # whole photos go to the device tile by tile
 

@@ -1,6 +1,8 @@
 """Labelme files, as Labelme and X-AnyLabeling write them."""
 
 import base64
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -46,8 +48,12 @@ def read_labelme(
             grouped = [(group, one) for (_, group), one in zip(groups, fruit, strict=True)]
             fruit = with_axes(grouped, labelme_axes(content["shapes"]), size)
     if isinstance(image, Path):
-        return LabelledPhoto.create(image, size, fruit)
-    return LabelledPhoto.create(path, size, fruit, partial(_load_embedded, path, encoding))
+        photo = LabelledPhoto.create(image, size, fruit)
+    else:
+        photo = LabelledPhoto.create(path, size, fruit, partial(_load_embedded, path, encoding))
+    kinds = Counter(map(_kind, content["shapes"]))
+    points, lines = kinds["point"] + kinds["points"], kinds["line"] + kinds["linestrip"]
+    return replace(photo, points=points, lines=lines)
 
 
 def _load_embedded(path: Path, encoding: str) -> RGB:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Protocol, TypeVar
 
+from orchardvision.io.files import natural_order
+
 UNSPLIT = ""
 SEQUENCE_FOLDERS = 4
 """From this many folders of photos on, each counts as one sequence and stays together."""
@@ -49,7 +51,7 @@ def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item
     """
     by_folder = len({item.path.parent for item in items}) >= SEQUENCE_FOLDERS
     groups: dict[str, list[Item]] = {}
-    for item in sorted(items, key=lambda item: _natural_order(item.path)):
+    for item in sorted(items, key=lambda item: natural_order(item.path)):
         scene = re.sub("-(im)?perfect$", "", str(item.path.parent))  # Middlebury has both
         source = scene if by_folder else source_photo(item.path)
         groups.setdefault(source, []).append(item)
@@ -62,7 +64,3 @@ def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item
             break
         held = ordered.pop() + held
     return [item for group in ordered for item in group], held
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]

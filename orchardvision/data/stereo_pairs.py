@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.segmentation import find_boundaries
 
+from orchardvision.data.faults import STOP, Faults
 from orchardvision.data.splits import named_split
 from orchardvision.geometry.pairs import MIN_MATCHES, check_sizes, match_corners
 from orchardvision.io.depth import read_values
@@ -60,11 +61,11 @@ class StereoPair:
         disparity[disparity >= (self.ignore_beyond or np.inf)] = np.nan
         return LoadedPair(left, right, disparity, ids)
 
-    def check(self) -> None:
+    def check(self) -> LoadedPair:
         """Loads the pair. Integers that were taken for KITTI's must agree with matched corners."""
-        left, right, disparity, _ = self.load()
+        left, right, disparity, _ = pair = self.load()
         if self.disparity_scale or read_values(self.disparity).dtype.kind == "f":
-            return
+            return pair
         places, shifts = match_corners(left, right)
         ratios = shifts[:, 0] / disparity[tuple(places.astype(int).T[::-1])]
         ratios = ratios[np.isfinite(ratios) & (shifts[:, 0] > 2) & (np.abs(shifts[:, 1]) < 2)]
@@ -73,6 +74,7 @@ class StereoPair:
                 f"{self.disparity}: the views show {ratio:.3g} times the disparity that this holds "
                 f"in KITTI's 1/256 pixel; give {SCALE_HINT}"
             )
+        return pair
 
 
 def jumps(disparity: np.ndarray) -> NDArray[np.bool_]:
@@ -88,21 +90,22 @@ def outlines(ids: np.ndarray, disparity: np.ndarray) -> NDArray[np.bool_]:
 
 
 def read_stereo_pairs(
-    root: Path, disparity_scale: float | None, ignore_beyond: float | None
+    root: Path, disparity_scale: float | None, ignore_beyond: float | None, faults: Faults = STOP
 ) -> dict[str, list[StereoPair]]:
     """The labelled pairs of each split."""
     splits = defaultdict(list)
     for files in find_pairs(root):
         if files.disparity is None and _may_lack_labels(files):
             continue
-        left, right = files.views()
-        if files.disparity is None:
-            raise ValueError(f"{left}: has no disparity map")
-        scale = disparity_scale
-        if scale is None and (left.name, files.disparity.name) == ("view1.png", "disp1.png"):
-            scale = 1 / max(1, round(_MIDDLEBURY_2006_WIDTH / image_size(left)[1]))
-        pair = StereoPair(left, right, files.disparity, files.ids, scale, ignore_beyond)
-        splits[named_split(Path(files.name).parent)].append(pair)
+        with faults.caught():
+            left, right = files.views()
+            if files.disparity is None:
+                raise ValueError(f"{left}: has no disparity map")
+            scale = disparity_scale
+            if scale is None and (left.name, files.disparity.name) == ("view1.png", "disp1.png"):
+                scale = 1 / max(1, round(_MIDDLEBURY_2006_WIDTH / image_size(left)[1]))
+            pair = StereoPair(left, right, files.disparity, files.ids, scale, ignore_beyond)
+            splits[named_split(Path(files.name).parent)].append(pair)
     if not splits:
         raise ValueError(f"{root}: holds no pairs with disparity; expected {LAYOUTS}")
     return dict(splits)

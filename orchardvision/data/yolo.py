@@ -1,5 +1,6 @@
 """YOLO labels: one text file per photo, holding boxes or polygons."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,12 @@ def label_path(image: Path) -> Path:
         return beside
     last = max(index for index, part in enumerate(beside.parts) if part == "images")
     return Path(*beside.parts[:last], "labels", *beside.parts[last + 1 :])
+
+
+def looks_like_yolo(path: Path) -> bool:
+    """Whether a text file starts with a class and a box."""
+    with path.open("rb") as file:
+        return bool(re.match(rb"\W*\d+( +[\d.e-]+){4}", file.read(200)))
 
 
 def read_class_names(root: Path) -> dict[int, str] | None:

@@ -1,4 +1,4 @@
-"""The pinhole camera."""
+"""The camera: a pinhole with lens distortion."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from orchardvision.geometry.calibration import parse_calibration
-from orchardvision.io.files import PathLike, existing, read_json, read_text, reading, write_json
+from orchardvision.geometry import lens
+from orchardvision.io.calibration import read_calibration
+from orchardvision.io.files import PathLike, existing, reading, write_json
 
 MAX_BASELINE_M = 5.0
 
@@ -28,6 +29,7 @@ class Camera:
         depth_scale: Metres per unit in this camera's integer depth files.
         baseline: Metres to the right camera of a rectified pair, of which this is the left.
         doffs: The right camera's `cx` less this one's. Depth is fx baseline / (disparity + doffs).
+        distortion: OpenCV's k1, k2, p1, p2, k3, k4, k5, k6, or the first of them.
     """
 
     width: int
@@ -39,10 +41,15 @@ class Camera:
     depth_scale: float | None = None
     baseline: float | None = None
     doffs: float = 0.0
+    distortion: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        coefficients = np.trim_zeros(np.array(self.distortion, float).ravel(), "b")
+        if len(coefficients) > lens.MAX_COEFFICIENTS or not np.isfinite(coefficients).all():
+            raise ValueError("distortion is up to eight numbers: k1, k2, p1, p2, k3, k4, k5, k6")
+        object.__setattr__(self, "distortion", tuple(coefficients.tolist()))
         for name, value in asdict(self).items():
-            if name in ("depth_scale", "baseline") and value is None:
+            if name == "distortion" or (name in ("depth_scale", "baseline") and value is None):
                 continue
             if not isinstance(value, Real) or not math.isfinite(value):
                 raise ValueError(f"{name} must be a number, not {value!r}")
@@ -62,24 +69,26 @@ class Camera:
         return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     @classmethod
-    def from_file(cls, path: PathLike, **given: float) -> Camera:
-        """Reads JSON with this class's fields, or Middlebury's or KITTI's calibration `.txt`.
+    def from_file(cls, path: PathLike, **given: Any) -> Camera:
+        """Reads our JSON, or RealSense, Azure Kinect, ROS, OpenCV, Middlebury or KITTI calibration.
 
         Fields that the file lacks can be `given`, such as `width=1242, height=375`.
         """
-        file, names = existing(path), [field.name for field in fields(cls)]
+        names = [field.name for field in fields(cls)]
         if unknown := sorted(given.keys() - names):
             raise TypeError(f"a camera has no {unknown[0]}")
-        is_text = file.suffix.lower() == ".txt"
-        stored: Any = read_text(file) if is_text else read_json(file)
+        stored = read_calibration(existing(path), given)
         with reading(path):
-            entries = (parse_calibration(stored) if is_text else stored).items()
-            content: dict[str, Any] = given | {
-                name: value for name, value in entries if value is not None
-            }
+            content = given | stored
             if missing := [name for name in names[:6] if name not in content]:
                 raise ValueError(f"a camera file needs {', '.join(missing)}")
-            return cls(**{name: content[name] for name in names if name in content})
+            camera = cls(**{name: content[name] for name in names if name in content})
+            if "width" not in stored and abs(camera.cx / camera.width - 0.5) > 0.1:
+                raise ValueError(
+                    f"names no image size, and with cx at {camera.cx:.0f} it was not made for "
+                    f"{camera.width}x{camera.height}; add the width and height that it is for"
+                )
+            return camera
 
     def save(self, path: PathLike) -> None:
         """Writes the JSON that `from_file` reads."""
@@ -92,13 +101,19 @@ class Camera:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The (..., 2) column and row of (..., 3) points in the optical frame."""
-        return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        shown = lens.distort(points[..., :2] / points[..., 2:], self.distortion)
+        return shown * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def rays(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The (..., 3) point at a depth of 1 that each pixel shows."""
+        shown = np.stack([(columns - self.cx) / self.fx, (rows - self.cy) / self.fy], axis=-1)
+        points = lens.undistort(shown, self.distortion)
+        return np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
 
     def unproject(self, depth: np.ndarray) -> np.ndarray:
         """The (H, W, 3) point in the optical frame that each pixel of (H, W) depth shows."""
-        rows, columns = np.indices(depth.shape)
-        x, y = (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
-        return np.stack([x * depth, y * depth, depth], axis=-1)
+        columns, rows = np.meshgrid(*map(np.arange, depth.shape[::-1]))
+        return self.rays(columns, rows) * depth[..., None]
 
     def resized(self, width: int, height: int) -> Camera:
         """The camera of the same view, resampled to another size."""
@@ -106,6 +121,12 @@ class Camera:
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
         fx, fy, doffs = self.fx * x, self.fy * y, self.doffs * x
         return replace(self, width=width, height=height, fx=fx, fy=fy, cx=cx, cy=cy, doffs=doffs)
+
+    def check_baseline(self) -> float:
+        """The baseline, which stereo cannot do without."""
+        if self.baseline is None:
+            raise ValueError("depth from stereo needs a camera with a baseline, in metres")
+        return self.baseline
 
     def check_size(self, height: int, width: int) -> None:
         """Refuses an image of another size, whose focal length would silently be wrong."""
@@ -119,6 +140,14 @@ class Camera:
 def as_camera(camera: Camera | PathLike | None) -> Camera | None:
     """The camera itself, or the one in that file."""
     return camera if camera is None or isinstance(camera, Camera) else Camera.from_file(camera)
+
+
+def camera_for(camera: Camera | PathLike, height: int, width: int) -> Camera:
+    """The camera or its file, which must be for images of this size or name none."""
+    if not isinstance(camera, Camera):
+        camera = Camera.from_file(camera, width=width, height=height)
+    camera.check_size(height, width)
+    return camera
 
 
 def assumed_focal(height: int, width: int) -> float:

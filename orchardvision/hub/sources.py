@@ -7,6 +7,8 @@ from orchardvision.hub.folder import CONFIG, FILES, WEIGHTS, member, read_config
 from orchardvision.io.files import PathLike
 
 BUNDLED = Path(__file__).parent.parent / "weights"
+SAMPLE = BUNDLED.with_name("sample")
+"""`tree.jpg`, its true `depth.png` and their `camera.json`. Rendered from seed 2,000,004."""
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 

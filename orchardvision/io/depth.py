@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from orchardvision.io.files import PathLike, existing, reading, with_folder
-from orchardvision.io.images import open_image
+from orchardvision.io.images import check_pixels, open_image
 from orchardvision.io.pfm import read_pfm, write_pfm
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".pfm")
 UINT16_MAX = 65535
-_FARTHEST_MEDIAN_M = 150
+_MEDIAN_LIMITS_M = (0.02, 150)
 
 
 def read_depth(path: PathLike, depth_scale: float | None = None) -> NDArray[np.float32]:
@@ -60,12 +60,14 @@ def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.floa
             )
         meters = np.where(values == UINT16_MAX, np.nan, meters * np.float32(depth_scale))
     known = np.isfinite(meters) & (meters > 0)
-    if known.any() and (median := np.median(meters[known])) > _FARTHEST_MEDIAN_M:
+    some = meters[known]
+    median = np.median(some[:: len(some) // 10_000 + 1]) if len(some) else 1
+    if not _MEDIAN_LIMITS_M[0] < median < _MEDIAN_LIMITS_M[1]:
         raise ValueError(
-            f"the median depth would be {median:.0f} m; floats must be metres, and "
+            f"the median depth would be {median:.4g} m; floats must be metres, and "
             "depth_scale is metres per integer unit, such as 0.001"
         )
-    return np.where(known, meters, np.nan).astype(np.float32)
+    return np.where(known, meters, np.float32(np.nan))
 
 
 def read_values(path: Path) -> np.ndarray:
@@ -73,7 +75,9 @@ def read_values(path: Path) -> np.ndarray:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".pfm"):
         with reading(path):
-            return np.asarray(np.load(path)) if suffix == ".npy" else read_pfm(path)
+            stored = np.load(path, mmap_mode="r") if suffix == ".npy" else read_pfm(path)
+            check_pixels(*np.atleast_2d(stored).shape[1::-1])
+            return np.array(stored)
     with open_image(path) as image:
         return np.asarray(ImageOps.exif_transpose(image))
 

@@ -2,14 +2,18 @@
 
 import json
 import os
+import re
+import shutil
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+MAX_TEXT_BYTES = 500_000_000
 
 
 def existing(path: PathLike) -> Path:
@@ -36,23 +40,29 @@ def reading(path: PathLike) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{path}: the field {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AttributeError, EOFError) as error:
+    except (ValueError, TypeError, IndexError, AttributeError, EOFError, OverflowError) as error:
         raise ValueError(f"{path}: {error}") from error
 
 
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     """A text file's content."""
+    if (size := path.stat().st_size) > MAX_TEXT_BYTES:
+        raise ValueError(f"{path}: has {size / 1e6:.0f} MB; the limit for a text file is 500 MB")
     try:
         return path.read_text(encoding=encoding)
+    except LookupError as error:
+        raise ValueError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: not {error.encoding} text; save it as UTF-8") from error
+        raise ValueError(
+            f"{path}: not {error.encoding} text; save it as UTF-8, or give an encoding such as gbk"
+        ) from error
 
 
 def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     """A JSON file's content."""
     try:
-        return json.loads(read_text(path, encoding))
-    except json.JSONDecodeError as error:
+        return json.loads(read_text(path, encoding).removeprefix("\ufeff"))
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: not valid JSON ({error})") from error
 
 
@@ -67,3 +77,32 @@ def with_folder(path: PathLike) -> Path:
     target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
     return target
+
+
+@contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """A scratch folder whose content moves to `path`, new or empty, if the block succeeds."""
+    target = Path(path).expanduser().absolute()
+    if target.exists() and any(target.iterdir()):
+        raise FileExistsError(f"{path}: is not empty; choose another folder")
+    with tempfile.TemporaryDirectory(dir=with_folder(target).parent, prefix=".saving-") as scratch:
+        yield Path(scratch)
+        target.mkdir(exist_ok=True)
+        for entry in list(Path(scratch).iterdir()):
+            shutil.move(entry, target)
+
+
+def natural_order(path: Path) -> list[str]:
+    """A key that sorts `9.png` before `10.png`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` in one step, once all of it is on the disk."""
+    scratch = with_folder(path).with_name(f".{path.name}.saving")
+    with scratch.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    scratch.replace(path)

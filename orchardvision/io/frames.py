@@ -1,15 +1,14 @@
 """Photos, folders and videos as one stream of named frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, zip_longest
+from itertools import count
 from pathlib import Path
 
 import cv2
 
 from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_files
 from orchardvision.io.images import RGB
-from orchardvision.io.pairs import find_pairs, without_side
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
 _MAPS = {"depth", "disparity"}
@@ -46,57 +45,12 @@ class Source:
             video.release()
 
 
-@dataclass(frozen=True)
-class PairSource:
-    """Two photos or two videos. Outputs get the left one's name."""
-
-    left: Source
-    right: Source
-
-    @property
-    def path(self) -> Path:
-        return self.left.path
-
-    @property
-    def is_video(self) -> bool:
-        return self.left.is_video
-
-    def frames(self, every: int = 1) -> Iterator[tuple[str, tuple[Path | RGB, Path | RGB]]]:
-        """The name and both views of every nth frame."""
-        for ours, theirs in zip_longest(self.left.frames(every), self.right.frames(every)):
-            if ours is None or theirs is None:
-                raise ValueError(f"{self.path}: differs in length from {self.right.path}")
-            yield ours[0], (ours[1], theirs[1])
-
-
-def find_pair_sources(inputs: Sequence[PathLike]) -> list[PairSource]:
-    """The pairs in one folder of a known layout, or of a left and a right file or folder."""
-    given = [existing(path) for path in inputs]
-    if len(given) == 1 and given[0].is_dir():
-        found = [(f.name, f.views()) for f in find_pairs(given[0], labels=False)]
-        if found:
-            return [PairSource(*(Source(view, name) for view in views)) for name, views in found]
-    if len(given) != 2 or given[0].is_dir() != given[1].is_dir():
-        raise ValueError(
-            f"{inputs[0]}: give two files, two folders, or one folder with left/ and right/"
-        )
-    lefts, rights = (
-        {without_side(source.name): source for source in find_sources([path])} for path in given
-    )
-    if not given[0].is_dir():
-        return [PairSource(*lefts.values(), *rights.values())]
-    if alone := sorted(lefts.keys() ^ rights.keys()):
-        raise ValueError(f"{(lefts | rights)[alone[0]].path}: the other folder has no such name")
-    return [PairSource(lefts[name], rights[name]) for name in lefts]
-
-
 def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> list[Source]:
     """The files named and those in the folders named, each with a name of its own.
 
     A folder's depth and label maps, and earlier results in the `outputs` folders, are left out.
     """
-    sources: list[Source] = []
-    taken: set[str] = set()
+    found: list[tuple[Path, str]] = []
     skipped = {folder.resolve() for folder in outputs}
     for given in map(existing, inputs):
         root, paths = given.parent, [given]
@@ -111,11 +65,17 @@ def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> li
             ]
             if not paths:
                 raise ValueError(f"{given}: holds no photos or videos")
-        for path in paths:
-            name = stem = path.relative_to(root).with_suffix("").as_posix()
-            copies = count(2)
-            while name.casefold() in taken:
-                name = f"{stem}-{next(copies)}"
-            taken.add(name.casefold())
-            sources.append(Source(path, name))
-    return sources
+        found += [(path, path.relative_to(root).with_suffix("").as_posix()) for path in paths]
+    names = unique_names(name for _, name in found)
+    return [Source(path, name) for (path, _), name in zip(found, names, strict=True)]
+
+
+def unique_names(stems: Iterable[str]) -> Iterator[str]:
+    """The names, with `-2` and so on after any that a file system would take for an earlier one."""
+    taken: set[str] = set()
+    for stem in stems:
+        name, copies = stem, count(2)
+        while name.casefold() in taken:
+            name = f"{stem}-{next(copies)}"
+        taken.add(name.casefold())
+        yield name

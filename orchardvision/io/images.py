@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
-from orchardvision.io.files import PathLike, existing
+from orchardvision.io.files import PathLike, existing, reading
 
 ImageLike = PathLike | Image.Image | np.ndarray | torch.Tensor
 """A path, a PIL image, an (H, W, 3) RGB array or a (3, H, W) tensor; uint8, or float in [0, 1]."""
@@ -18,18 +18,27 @@ ImageLike = PathLike | Image.Image | np.ndarray | torch.Tensor
 RGB = NDArray[np.uint8]
 """(H, W, 3) pixels."""
 
+MAX_PIXELS = 120_000_000
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+def check_pixels(width: float, height: float) -> None:
+    """Refuses an image that is too large to hold."""
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"{width:.0f}x{height:.0f} is past the limit of 120 megapixels")
 
 
 @contextmanager
 def open_image(source: PathLike | bytes) -> Iterator[Image.Image]:
     """Opens a file or its bytes with Pillow. Failures to decode name the file."""
-    name = "the embedded image" if isinstance(source, bytes) else source
+    name: PathLike = "the embedded image" if isinstance(source, bytes) else source
     file = io.BytesIO(source) if isinstance(source, bytes) else existing(source)
     try:
         with Image.open(file) as image:
+            with reading(name):
+                check_pixels(*image.size)
             yield image
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"{name}: cannot be read as an image ({error})") from error
 
 
@@ -93,5 +102,5 @@ def _to_uint8(pixels: np.ndarray) -> RGB:
 
 
 def to_tensor(image: RGB) -> torch.Tensor:
-    """(3, H, W) float32 in [0, 1], as the networks take it."""
-    return torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1).float().div_(255)
+    """(..., 3, H, W) float32 in [0, 1] from (..., H, W, 3), as the networks take it."""
+    return torch.from_numpy(np.ascontiguousarray(image)).movedim(-1, -3).float().div_(255)

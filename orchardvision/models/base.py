@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import math
+import pickle
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import lightning as L
 import torch
+from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from PIL import Image
 from torch import Tensor, nn
@@ -20,6 +21,10 @@ from orchardvision.hub.card import model_card
 from orchardvision.hub.folder import ModelConfig, read_config, read_weights, write_folder
 from orchardvision.hub.sources import BUNDLED, push_folder, resolve
 from orchardvision.io.files import PathLike, reading
+from orchardvision.io.images import RGB
+from orchardvision.models.exporting import Photos, export_model
+from orchardvision.models.inference import DTYPES, Precision, inference_copy, torch_runner
+from orchardvision.predictors.base import Graph, Predictor, Run
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -28,14 +33,15 @@ WARMUP_STEPS = 100
 WEIGHT_DECAY = 0.05
 
 
-class OrchardModel(L.LightningModule):
+class OrchardModel(Predictor, L.LightningModule):
     """The base of every model.
 
     A subclass builds `net`, passes its resolved arguments to `remember`, and implements
-    `training_step`, `validation_step`, `finish_scores`, `picture` and `predict`.
+    `training_step`, `validation_step`, `finish_scores`, `picture` and `graphs`. Its `predict`
+    comes from one of the predictors.
     """
 
-    default_weights: ClassVar[str] = ""
+    default_weights: ClassVar[str]
     """The bundled weights that `from_pretrained()` loads."""
     pipeline_tag: ClassVar[str]
     """The task's name on the Hub."""
@@ -45,11 +51,13 @@ class OrchardModel(L.LightningModule):
     """The arguments that may differ from the ones that weights were saved with."""
 
     net: nn.Module
+    skips_layers = False
     optimizer_class: type[torch.optim.AdamW] = torch.optim.AdamW
 
     def __init__(self) -> None:
         super().__init__()
         self.credits: list[str] = []
+        self.precision: Precision = "fp32"
 
     def remember(self, **arguments: Any) -> None:
         """Stores constructor arguments as plain JSON values, which any safe loader accepts."""
@@ -69,13 +77,21 @@ class OrchardModel(L.LightningModule):
 
     @classmethod
     def from_pretrained(
-        cls, source: PathLike | None = None, *, revision: str | None = None, **changes: Any
+        cls,
+        source: PathLike | None = None,
+        *,
+        revision: str | None = None,
+        device: str | torch.device = "cpu",
+        precision: Precision = "fp32",
+        **changes: Any,
     ) -> Self:
-        """Loads trained weights, on the CPU, ready to `predict` or to fine-tune.
+        """Loads trained weights, ready to `predict` or to fine-tune.
 
         Args:
             source: A bundled name, a folder or a Hub id. By default, the bundled weights.
             revision: A branch, tag or commit of the Hub repository.
+            device: Where `predict` runs, such as "cuda". Results are always on the CPU.
+            precision: Of `predict`. "bf16" and "fp16" are faster only on hardware that has them.
             **changes: `lr`; for the segmenter `classes`, for depth `loss`, and for stereo
                 `max_disparity`. All else travels with the weights.
         """
@@ -84,10 +100,8 @@ class OrchardModel(L.LightningModule):
                 f"{', '.join(fixed)} cannot be set on trained weights, only "
                 f"{' and '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
             )
-        if source is None and not cls.default_weights:
-            raise ValueError(
-                f"{cls.__name__} has no bundled weights; name some, or fit --from-scratch"
-            )
+        if precision not in DTYPES:
+            raise ValueError(f"precision is one of {', '.join(DTYPES)}, not {precision!r}")
         if source is None:
             source = BUNDLED / cls.default_weights
         folder = resolve(source, revision)
@@ -96,8 +110,8 @@ class OrchardModel(L.LightningModule):
             cls._check_family(stored)
             model = cls(**{**stored.arguments, **changes, "pretrained_encoder": False})
             model._load_strictly(model._adapt(weights, stored.arguments))
-        model.credits = stored.credits
-        return model.eval()
+        model.credits, model.precision = stored.credits, precision
+        return model.to(device).eval()
 
     @classmethod
     def _check_family(cls, stored: ModelConfig) -> None:
@@ -131,6 +145,44 @@ class OrchardModel(L.LightningModule):
         with tempfile.TemporaryDirectory() as folder:
             return push_folder(self.save_pretrained(folder), repo_id, private=private, token=token)
 
+    def graphs(self) -> dict[str, Graph]:
+        """The ways through `net` that prediction takes. The main one is called "model"."""
+        raise NotImplementedError
+
+    def inference_net(self) -> nn.Module:
+        """A copy of `net` as it is now, with BatchNorm folded away."""
+        return inference_copy(self.net, self.graphs()["model"])
+
+    def runner(self, graph: str = "model") -> Run:
+        return torch_runner(self.inference_net(), self.graphs()[graph], self.precision)
+
+    def exercise(self, image: RGB) -> None:
+        """Predicts a photo in a way that runs every graph, to check or calibrate an export."""
+        raise NotImplementedError
+
+    def export(self, folder: PathLike, *, int8: Photos | None = None) -> Path:
+        """Writes ONNX for any image size, which `orchardvision.export.load` opens.
+
+        The new folder appears only if it agrees with PyTorch at other sizes and on a blank frame.
+
+        Args:
+            folder: A new or empty folder.
+            int8: Quantise, with the ranges that these photos give: a folder, video or list.
+        """
+        return export_model(self, folder, int8)
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **changes: Any) -> Self:
+        """As Lightning's, but it never unpickles objects or imports what the file names."""
+        changes |= {"weights_only": True, "_instantiator": None, "pretrained_encoder": False}
+        try:
+            return super().load_from_checkpoint(checkpoint_path, *args, **changes)
+        except (pickle.UnpicklingError, EOFError, RuntimeError) as error:
+            raise ValueError(
+                f"{checkpoint_path}: is damaged, is not a {cls._family()} checkpoint, or holds "
+                "objects that are unsafe to load"
+            ) from error
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["orchardvision"] = self.config.to_json()
 
@@ -139,17 +191,10 @@ class OrchardModel(L.LightningModule):
         self._check_family(stored)
         self.credits = stored.credits
 
-    @contextmanager
-    def predicting(self) -> Iterator[None]:
-        """Evaluation mode without gradients; each layer's mode is restored afterwards."""
-        modes = [(module, module.training) for module in self.modules()]
-        try:
-            self.eval()
-            with torch.no_grad():
-                yield
-        finally:
-            for module, training in modes:
-                module.training = training
+    def setup(self, stage: str) -> None:
+        # A batch of boxes alone skips the mask head, and some borrowed decoders skip layers.
+        if self.skips_layers and isinstance(self.trainer.strategy, DDPStrategy):
+            self.trainer.strategy._ddp_kwargs.setdefault("find_unused_parameters", True)
 
     def on_fit_start(self) -> None:
         self.train()  # Lightning keeps the mode it finds, and loaded weights are in eval mode
@@ -186,7 +231,12 @@ class OrchardModel(L.LightningModule):
 
     def _log_scores(self, stage: str) -> None:
         for name, score in self.finish_scores().items():
-            self.log(f"{stage}/{name}", score.to(self.device), prog_bar=name == self.best_score[0])
+            self.log(
+                f"{stage}/{name}",
+                score.to(self.device),
+                prog_bar=name == self.best_score[0],
+                sync_dist=True,
+            )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW with a short warm-up, then a cosine decay over the run, if that has an end."""

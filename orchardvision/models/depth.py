@@ -1,34 +1,26 @@
-"""What every single-photo depth model shares: focal length, prediction and scoring."""
+"""What every single-photo depth model shares: losses and scoring."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
+import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 from torchmetrics import MetricCollection
 
-from orchardvision.geometry.camera import Camera, as_camera, assumed_focal
-from orchardvision.geometry.focal import to_working_focal
-from orchardvision.io.exif import exif_focal
-from orchardvision.io.files import PathLike
-from orchardvision.io.images import RGB, ImageLike, load_image, to_tensor
+from orchardvision.io.images import RGB
 from orchardvision.losses import RelativeLoss
 from orchardvision.losses.masking import MaskedLoss
 from orchardvision.metrics import RMSE, AbsRel, DeltaAccuracy, DepthBoundaryError, Log10Error
 from orchardvision.models.base import OrchardModel
-from orchardvision.results import DepthMap
+from orchardvision.predictors import DepthPredictor
+from orchardvision.predictors.base import Graph
 
 LossName = Literal["paper", "relative"]
 
 
-class DepthModel(OrchardModel):
-    """The base of the depth models, which remember `focal_px`, `depth_range` and `calibrated`.
-
-    A near apple through a wide lens looks like a far one through a long lens. So the network sees
-    every photo resized to one focal length, `focal_px`, at which apparent size does fix distance.
-    """
+class DepthModel(DepthPredictor, OrchardModel):
+    """The base of the depth models. They remember `focal_px`, `depth_range` and `calibrated`."""
 
     pipeline_tag = "depth-estimation"
     best_score = ("abs_rel", "min")
@@ -59,33 +51,12 @@ class DepthModel(OrchardModel):
         """(B, 1, H, W) metres from (B, 3, H, W) RGB in [0, 1], taken at `focal_px`."""
         return self.net(images)
 
-    def predict(self, image: ImageLike, *, camera: Camera | PathLike | None = None) -> DepthMap:
-        """Metric depth for every pixel of a photo of any size.
+    def graphs(self) -> dict[str, Graph]:
+        inputs = {"images": torch.zeros(1, 3, 70, 90)}
+        return {"model": Graph(lambda net, images: (net(images),), inputs, ("meters",))}
 
-        Args:
-            image: A path, PIL image, RGB array or tensor.
-            camera: A `Camera` or its file. Without one the focal length comes from the EXIF data,
-                or else is guessed, and the result's `scale_assumed` is True.
-        """
-        pixels, camera = load_image(image), as_camera(camera)
-        if camera is not None:
-            camera.check_size(*pixels.shape[:2])
-        focal = camera.focal if camera else exif_focal(image)
-        if camera is None and focal is not None:
-            camera = Camera.centred(pixels.shape[1], pixels.shape[0], focal)
-        return replace(self._predict(pixels, focal), camera=camera, image=pixels)
-
-    def _predict(self, image: RGB, focal: float | None) -> DepthMap:
-        size = image.shape[0], image.shape[1]
-        # Weights that learned from a guessed focal length are right only under the same guess.
-        known = focal if self.hparams["calibrated"] else None
-        working, factor = to_working_focal(
-            image, known or assumed_focal(*size), self.hparams["focal_px"]
-        )
-        with self.predicting():
-            depth = self(to_tensor(working)[None].to(next(self.parameters())))
-            meters = F.interpolate(depth * factor, size, mode="bilinear")[0, 0]
-        return DepthMap(meters.cpu(), scale_assumed=known is None)
+    def exercise(self, image: RGB) -> None:
+        self.predict(image)
 
     def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
         self.hparams["calibrated"] = bool(batch["calibrated"].all())

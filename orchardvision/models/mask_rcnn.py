@@ -10,20 +10,20 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from orchardvision.io.images import RGB, ImageLike, load_image
+from orchardvision.io.images import RGB
 from orchardvision.metrics import MaskMAP
 from orchardvision.models.base import OrchardModel
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.mask_rcnn import PRESETS, Detections, MaskRCNN, Target
-from orchardvision.results import Instances
-from orchardvision.tiling import search_photo
+from orchardvision.predictors import MaskPredictor
+from orchardvision.predictors.base import Graph
 
 SCORING_MIN_SCORE = 0.05
 
 WholePhoto = tuple[RGB, dict[str, Any]]
 
 
-class AppleMaskRCNN(OrchardModel):
+class AppleMaskRCNN(MaskPredictor, OrchardModel):
     """Mask R-CNN on MobileNetV3, with spatial pyramid pooling and a dilated mask head.
 
     Args:
@@ -41,6 +41,7 @@ class AppleMaskRCNN(OrchardModel):
     adjustable = ("classes", "lr")
 
     net: MaskRCNN
+    skips_layers = True
 
     def __init__(
         self,
@@ -52,12 +53,12 @@ class AppleMaskRCNN(OrchardModel):
         lr: float = 5e-4,
     ) -> None:
         super().__init__()
-        self.classes = ("apple",) if classes is None else tuple(map(str, classes))
-        if isinstance(classes, str) or not 0 < len(self.classes) == len(set(self.classes)):
+        names = ("apple",) if classes is None else tuple(map(str, classes))
+        if isinstance(classes, str) or not 0 < len(names) == len(set(names)):
             raise ValueError(f"classes must be a list of different names, not {classes!r}")
         config = customised(choose_preset(PRESETS, preset), architecture)
-        self.remember(preset=preset, classes=self.classes, architecture=asdict(config), lr=lr)
-        self.net = MaskRCNN(config, len(self.classes), pretrained_encoder and preset != "tiny")
+        self.remember(preset=preset, classes=names, architecture=asdict(config), lr=lr)
+        self.net = MaskRCNN(config, len(names), pretrained_encoder and preset != "tiny")
         self.metric = MaskMAP()
 
     def _adapt(self, weights: dict[str, Tensor], stored: dict[str, Any]) -> dict[str, Tensor]:
@@ -77,29 +78,20 @@ class AppleMaskRCNN(OrchardModel):
         """The detections in (B, 3, H, W) RGB images in [0, 1], at that one scale."""
         return self.net(images, min_score)
 
-    def predict(self, image: ImageLike, *, min_score: float = 0.5, scale: float = 1.0) -> Instances:
-        """Finds and outlines the fruit in a photo of any size.
+    def graphs(self) -> dict[str, Graph]:
+        def call(net: MaskRCNN, *inputs: Tensor) -> tuple[Tensor, ...]:
+            return tuple(field for found in net(*inputs) for field in found)
 
-        Args:
-            image: A path, PIL image, RGB array or tensor.
-            min_score: The lowest score to keep. Scores fall with doubt about either the fruit
-                or its extent.
-            scale: The largest scale to search at. Fruit should be about 24 px wide or more at
-                that scale: use 2 for tinier fruit, or 0.5 for speed when all are large.
-        """
-        if not 0 <= min_score <= 1:
-            raise ValueError(f"min_score must lie between 0 and 1, not {min_score}")
-        pixels = load_image(image)
+        inputs = {"images": torch.zeros(1, 3, 70, 90), "min_score": torch.tensor(0.0)}
+        inputs["sides"] = torch.tensor([0, torch.inf])
+        return {"model": Graph(call, inputs, Detections._fields)}
 
-        def detect(tile: Tensor) -> Detections:
-            [found] = self(tile[None].to(next(self.parameters())), min_score)
-            return Detections(*(field.cpu() for field in found))
+    def exercise(self, image: RGB) -> None:
+        self.predict(image, min_score=0.3)
 
-        with self.predicting():
-            boxes, scores, labels, crops = search_photo(
-                pixels, detect, scale, self.net.config.nms_iou, min_score
-            )
-        return Instances(boxes, scores, labels, crops, self.classes, pixels)
+    @property
+    def tiles_at_once(self) -> int:
+        return 1 if self.device.type == "cpu" else 4
 
     def training_step(self, batch: tuple[Tensor, list[Target]], batch_index: int) -> Tensor:
         images, targets = batch

@@ -16,17 +16,18 @@ from orchardvision.losses import keypoints as losses
 from orchardvision.losses.masking import masked_mean
 from orchardvision.metrics import AngleError, KeypointMAP
 from orchardvision.models.base import OrchardModel
+from orchardvision.models.mask_rcnn import AppleMaskRCNN
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.openpose import PRESETS, Maps, OpenPose
-from orchardvision.pointing import as_boxes, find_axes
-from orchardvision.results import Axes
+from orchardvision.predictors import AxisPredictor
+from orchardvision.predictors.base import Graph
 
 LIGHT_FIELD_WEIGHT = 0.05
 TILT_WEIGHT = 2.0
 _PANEL_PX = 224
 
 
-class ApplePose(OrchardModel):
+class ApplePose(AxisPredictor, OrchardModel):
     """OpenPose on ShuffleNetV2 with coordinate attention, for the axis of one fruit per crop.
 
     Args:
@@ -36,6 +37,7 @@ class ApplePose(OrchardModel):
         lr: The peak learning rate.
     """
 
+    default_weights = "openpose-slim.rendered"
     pipeline_tag = "keypoint-detection"
     best_score = ("angle_mean", "min")
 
@@ -57,22 +59,15 @@ class ApplePose(OrchardModel):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(B, 2, h, w) heatmaps and fields, and (B,) sines of tilt, from (B, 3, S, S) in [0, 1]."""
-        maps = self.net(crops)
-        return maps.heatmaps[-1][:, :2], maps.fields[-1], maps.tilts
+        return _last_maps(self.net, crops)
 
-    def predict(self, image: ImageLike, boxes: ArrayLike | Tensor | None = None) -> Axes:
-        """The axis of the fruit in each box.
+    def graphs(self) -> dict[str, Graph]:
+        inputs = {"crops": torch.zeros(2, 3, self.net.config.size, self.net.config.size)}
+        return {"model": Graph(_last_maps, inputs, ("heatmaps", "fields", "tilts"))}
 
-        Args:
-            image: A path, PIL image, RGB array or tensor.
-            boxes: (N, 4) xyxy in upright pixels. Without any, the image is the crop of one fruit.
-        """
-        pixels, like = load_image(image), next(self.parameters())
-        with self.predicting():
-            size = self.net.config.size
-            return find_axes(
-                lambda crops: self(crops.to(like)), size, pixels, as_boxes(boxes, pixels)
-            )
+    def exercise(self, image: RGB) -> None:
+        boxes = AppleMaskRCNN.from_pretrained().predict(image).boxes
+        self.predict(image, boxes if len(boxes) else None)
 
     def explain(self, image: ImageLike, box: ArrayLike | Tensor | None = None) -> Image.Image:
         """One fruit's axis, both heatmaps, the field and Grad-CAM, side by side."""
@@ -82,8 +77,8 @@ class ApplePose(OrchardModel):
             raise ValueError(f"explain takes one box, not {len(axes)}")
         square = pixels, axes.boxes[0].numpy(), CROP_SPAN
         crop = to_tensor(cut_square(*square, self.net.config.size)[0]).to(next(self.parameters()))
-        with self.predicting(), torch.enable_grad():
-            maps = self.net(crop[None].requires_grad_())
+        with torch.enable_grad():
+            maps = self.inference_net()(crop[None].requires_grad_())
             heat = maps.heatmaps[-1][0, :2]
             [slopes] = torch.autograd.grad(heat.amax(dim=(1, 2)).sum(), maps.deepest)
         influence = (slopes.mean(dim=(2, 3), keepdim=True) * maps.deepest).sum(dim=1)[0].relu()
@@ -138,3 +133,8 @@ class ApplePose(OrchardModel):
 
     def picture(self, sample: tuple[RGB, dict[str, Tensor]]) -> Image.Image:
         return self.predict(sample[0], sample[1]["boxes"]).plot()
+
+
+def _last_maps(net: OpenPose, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    maps = net(crops)
+    return maps.heatmaps[-1][:, :2], maps.fields[-1], maps.tilts

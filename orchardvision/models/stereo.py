@@ -1,11 +1,11 @@
 """StereoRDNet: disparity from a rectified pair."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -13,15 +13,16 @@ from torch.nn import functional as F
 from torchmetrics import MetricCollection
 
 from orchardvision.data.stereo_pairs import LoadedPair
-from orchardvision.io.images import ImageLike, load_image
+from orchardvision.io.images import RGB
 from orchardvision.losses import stereo as losses
-from orchardvision.matching import check_range, match_pair
+from orchardvision.matching import check_range
 from orchardvision.metrics import D1, EPE, BadPixels
 from orchardvision.models.base import OrchardModel
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.rdnet import MULTIPLE, PRESETS, Estimate, RDNet
 from orchardvision.nets.rdnet.config import CELL
-from orchardvision.results import Disparity
+from orchardvision.predictors import StereoPredictor
+from orchardvision.predictors.base import Graph
 
 STAGE_WEIGHTS = (0.5, 0.5, 0.7, 1.0)
 REFINED_WEIGHT = 1.3
@@ -32,7 +33,7 @@ LEAN_REGRESSION_SHARE = 0.2
 RIGHT_WITHIN_PX = 2.0
 
 
-class StereoRDNet(OrchardModel):
+class StereoRDNet(StereoPredictor, OrchardModel):
     """Stereo matching with an edge branch, cost volumes at three scales and refinement.
 
     Args:
@@ -89,37 +90,28 @@ class StereoRDNet(OrchardModel):
         self, left: Tensor, right: Tensor, max_disparity: int = 96
     ) -> tuple[Tensor, Tensor, Tensor]:
         """(B, 1, H, W) disparity, confidence and edges from (B, 3, H, W) RGB in [0, 1]."""
-        estimate = self.net(left, right, max_disparity)
-        edges = estimate.edges.sigmoid() * self.hparams["edges"]
+        return self._maps(self.net, left, right, max_disparity)
+
+    def _maps(
+        self, net: RDNet, left: Tensor, right: Tensor, max_disparity: int
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        estimate = net(left, right, max_disparity)
+        edges = estimate.edges.sigmoid() * float(self.hparams["edges"])
         return estimate.disparity.clamp(min=0), estimate.confidence, edges
 
-    def predict(
-        self, left: ImageLike, right: ImageLike, *, max_disparity: int | None = None
-    ) -> Disparity:
-        """The disparity of every pixel in the left view of a rectified pair.
+    def graphs(self) -> dict[str, Graph]:
+        def call(net: RDNet, left: Tensor, right: Tensor, tried: Tensor) -> tuple[Tensor, ...]:
+            return self._maps(net, left, right, tried.shape[0])
 
-        Swapped or unrectified views give a warning and a result with no confidence.
+        views = {name: torch.zeros(1, 3, 80, 112) for name in ("left", "right")}
+        inputs = views | {"disparities": torch.arange(48)}
+        return {"model": Graph(call, inputs, ("disparity", "confidence", "edges"))}
 
-        Args:
-            left: A path, PIL image, RGB array or tensor.
-            right: The other view, of the same size.
-            max_disparity: The range to search, in pixels. By default a sixth of the width, at
-                least 96, and more if the pair shows something nearer.
-        """
-        result = self._predict(left, right, max_disparity)
-        if result.problem:
-            warnings.warn(f"not a usable pair: {result.problem}", stacklevel=2)
-        return result
-
-    def _predict(self, left: ImageLike, right: ImageLike, limit: int | None = None) -> Disparity:
-        like = next(self.parameters())
-        with self.predicting():
-            return match_pair(
-                lambda ours, theirs, reach: self(ours.to(like), theirs.to(like), reach),
-                load_image(left),
-                load_image(right),
-                self.hparams["max_disparity"] if limit is None else limit,
-            )
+    def exercise(self, image: RGB) -> None:
+        shifts = np.linspace(2, 40, len(image)).astype(int)  # a floor with this pattern
+        self.match(
+            image, np.stack([np.roll(row, -x, 0) for row, x in zip(image, shifts, strict=True)])
+        )
 
     def on_train_batch_start(self, batch: dict[str, Tensor], batch_index: int) -> None:
         labelled = bool(batch["edges"].isfinite().any())
@@ -173,7 +165,7 @@ class StereoRDNet(OrchardModel):
 
     def validation_step(self, batch: list[LoadedPair], batch_index: int) -> None:
         for pair in batch:
-            pixels = self._predict(pair.left, pair.right).pixels
+            pixels = self.match(pair.left, pair.right).pixels
             self.metrics.update(
                 pixels.to(self.device), torch.from_numpy(pair.disparity).to(self.device)
             )
@@ -184,7 +176,7 @@ class StereoRDNet(OrchardModel):
         return scores
 
     def picture(self, sample: LoadedPair) -> Image.Image:
-        return self._predict(sample.left, sample.right).plot()
+        return self.match(sample.left, sample.right).plot()
 
 
 def _covering_range(truth: Tensor) -> int:

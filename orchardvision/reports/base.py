@@ -1,9 +1,8 @@
-"""What the reports share: a guarded folder, copies of photos, and tables."""
+"""What the reports share: a guarded folder, copies of photos, and finding the camera."""
 
-import csv
 import shutil
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from PIL import Image
 
@@ -13,6 +12,7 @@ from orchardvision.io.images import RGB
 Frame = TypeVar("Frame")
 Photo = Path | RGB
 
+_CAMERA_FILES = ("camera.json", "calib.txt")
 _MEASURED = ("depth", "disparity")  # a data set has folders of these names too
 
 
@@ -50,14 +50,7 @@ def copy_photo(frame: Photo, stem: Path) -> Path:
     return photo
 
 
-def write_table(path: Path, rows: list[list[Any]]) -> None:
-    """Writes CSV in which text stays text."""
-    # With the byte order mark, Excel too reads the names as UTF-8.
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file).writerows(map(_as_text, row) for row in rows)
-
-
-def _as_text(cell: Any) -> Any:
-    """A cell that a spreadsheet will not run as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+def camera_beside(path: Path) -> Path | None:
+    """A camera file that lies with a photo or video, or with its folder."""
+    files = (folder / name for folder in path.absolute().parents[:2] for name in _CAMERA_FILES)
+    return next(filter(Path.is_file, files), None)

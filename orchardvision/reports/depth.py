@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from orchardvision.geometry.camera import Camera
 from orchardvision.io.files import with_folder
-from orchardvision.models.depth import DepthModel
+from orchardvision.predictors import DepthPredictor
 from orchardvision.reports.base import Photo, Report
 
 
@@ -14,7 +13,7 @@ class DepthReport(Report[Photo]):
     entries = ("depth", "meters", "pictures")
 
     def __init__(
-        self, model: DepthModel, out: Path, overwrite: bool, camera: Camera | None
+        self, model: DepthPredictor, out: Path, overwrite: bool, camera: Path | None
     ) -> None:
         super().__init__(out, overwrite)
         self.model, self.camera = model, camera

@@ -1,15 +1,14 @@
 """The folder that `direction` writes."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 
 from orchardvision.io.files import with_folder, write_json
 from orchardvision.io.images import load_image
-from orchardvision.models.mask_rcnn import AppleMaskRCNN
-from orchardvision.models.pose import ApplePose
-from orchardvision.reports.base import Photo, Report, copy_photo, write_table
+from orchardvision.io.tables import Table
+from orchardvision.predictors import AxisPredictor, MaskPredictor
+from orchardvision.reports.base import Photo, Report, copy_photo
 from orchardvision.results.label_files import axes_to_labelme
 
 
@@ -20,11 +19,11 @@ class DirectionReport(Report[Photo]):
     columns = "image x0 y0 x1 y1 stem_x stem_y calyx_x calyx_y angle tilt score"
 
     def __init__(
-        self, model: ApplePose, segmenter: AppleMaskRCNN | None, out: Path, overwrite: bool
+        self, model: AxisPredictor, segmenter: MaskPredictor | None, out: Path, overwrite: bool
     ) -> None:
         super().__init__(out, overwrite)
         self.model, self.segmenter, self.images = model, segmenter, 0
-        self.rows: list[list[Any]] = []
+        self.table, self.found = Table(out / "directions.csv", self.columns.split()), 0
 
     def add(self, name: str, frame: Photo) -> None:
         image = load_image(frame)
@@ -36,10 +35,9 @@ class DirectionReport(Report[Photo]):
         axes.plot().save(with_folder(self.out / "overlays" / f"{name}.jpg"), quality=90)
         parts = axes.boxes, axes.stem, axes.calyx, axes.angles, axes.tilts, axes.scores
         values = torch.column_stack(parts).double().round(decimals=2).tolist()
-        self.rows += [[name + photo.suffix, *row] for row in values]
+        self.table.add([name + photo.suffix, *row] for row in values)
+        self.found += len(axes)
         self.images += 1
 
     def finish(self) -> str:
-        if self.images:
-            write_table(self.out / "directions.csv", [self.columns.split(), *self.rows])
-        return f"{len(self.rows)} fruit in {self.images} image(s)"
+        return f"{self.found} fruit in {self.images} image(s)"

@@ -3,6 +3,7 @@
 from orchardvision.results.axes import Axes
 from orchardvision.results.depth import DepthMap
 from orchardvision.results.disparity import Disparity
+from orchardvision.results.fruits import Fruits
 from orchardvision.results.instances import Instances
 
-__all__ = ["Axes", "DepthMap", "Disparity", "Instances"]
+__all__ = ["Axes", "DepthMap", "Disparity", "Fruits", "Instances"]

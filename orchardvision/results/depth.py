@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 
 from orchardvision.draw import draw_depth
 from orchardvision.geometry.camera import Camera
-from orchardvision.io.depth import write_depth
+from orchardvision.io.depth import load_depth, write_depth
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB
 from orchardvision.io.ply import write_ply
 from orchardvision.results.picture import Plottable
+
+DepthSource = Literal["sensor", "stereo", "monocular"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,12 +31,23 @@ class DepthMap(Plottable):
         scale_assumed: The focal length was guessed, so all values may be off by one factor.
         camera: The camera, if it is known.
         image: The photo, which colours a point cloud.
+        source: "sensor", "stereo" or "monocular".
     """
 
     meters: Tensor
     scale_assumed: bool = False
     camera: Camera | None = None
     image: RGB | None = None
+    source: DepthSource = "sensor"
+
+    @classmethod
+    def of(
+        cls, depth: DepthMap | Tensor | np.ndarray | PathLike, depth_scale: float | None = None
+    ) -> DepthMap:
+        """A map with NaN holes, from another or from a sensor's file, array or tensor."""
+        if isinstance(depth, DepthMap):
+            return replace(depth, meters=torch.from_numpy(load_depth(depth.meters)))
+        return cls(torch.from_numpy(load_depth(depth, depth_scale)))
 
     def __repr__(self) -> str:
         height, width = self.meters.shape

@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from orchardvision.draw import draw_disparity
-from orchardvision.geometry.camera import Camera, as_camera
+from orchardvision.geometry.camera import Camera, camera_for
 from orchardvision.io.disparity import write_disparity
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB
@@ -50,16 +50,13 @@ class Disparity(Plottable):
         self, camera: Camera | PathLike, *, min_confidence: float = MIN_CONFIDENCE
     ) -> DepthMap:
         """Metres, given the left camera with its baseline. NaN where in doubt, or too far."""
-        left = as_camera(camera)
-        if left is None or left.baseline is None:
-            raise ValueError("depth from stereo needs a camera with a baseline, in metres")
-        left.check_size(*self.pixels.shape)
+        left = camera_for(camera, *self.pixels.shape)
         shift = self.pixels + left.doffs
         known = (self.confidence >= min_confidence) & (shift >= MIN_DISPARITY_PX)
         meters = torch.where(
-            known & (self.problem is None), left.fx * left.baseline / shift, torch.nan
+            known & (self.problem is None), left.fx * left.check_baseline() / shift, torch.nan
         )
-        return DepthMap(meters, camera=left, image=self.image)
+        return DepthMap(meters, camera=left, image=self.image, source="stereo")
 
     def plot(self) -> Image.Image:
         """A colour picture with a scale bar, darker where the confidence is low."""

@@ -98,7 +98,8 @@ class Instances(Plottable):
         """The photo with each fruit tinted, outlined and captioned with its score."""
         names = self.names if len(self.classes) > 1 else [""] * len(self)
         captions = [
-            f"{n} {s:.2f}".strip() for n, s in zip(names, self.scores.tolist(), strict=True)
+            f"{n} {s:.2f}".removesuffix("nan").strip()
+            for n, s in zip(names, self.scores.tolist(), strict=True)
         ]
         return draw_instances(self.image, self.crops, self.boxes.tolist(), captions)
 

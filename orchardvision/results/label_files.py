@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -65,7 +66,7 @@ def _shape(label: str, kind: str, points: Any, group: int | None, score: float) 
         "label": label,
         "points": points,
         "group_id": group,
-        "description": f"model-labelled, score {score:.2f}",
+        "description": "" if math.isnan(score) else f"model-labelled, score {score:.2f}",
         "shape_type": kind,
         "flags": {},
     }
@@ -102,7 +103,7 @@ class CocoLabels:
             {"id": len(images) + 1, "file_name": file_name, "width": width, "height": height}
         )
         for index, crop in enumerate(fruit.crops):
-            x0, y0, x1, y1 = fruit.boxes[index].tolist()
+            (x0, y0, x1, y1), score = fruit.boxes[index].tolist(), float(fruit.scores[index])
             annotations.append(
                 {
                     "id": len(annotations) + 1,
@@ -112,6 +113,6 @@ class CocoLabels:
                     "area": crop.area,
                     "iscrowd": 0,
                     "segmentation": crop.to_rle(height, width),
-                    "score": round(float(fruit.scores[index]), 4),
                 }
+                | ({} if math.isnan(score) else {"score": round(score, 4)})
             )

@@ -77,7 +77,8 @@ def render(
     """
     camera = as_camera(camera) or DEFAULT_CAMERA
     _check(seed, camera, distance, baseline, photos)
-    camera = replace(camera, baseline=baseline, doffs=0)
+    lens = () if baseline else camera.distortion  # a pair is rectified
+    camera = replace(camera, baseline=baseline, doffs=0, distortion=lens)
     scene, pose, weather, shot = np.random.default_rng(seed).spawn(4)
     style = Style.draw(scene)
     view = View.draw(pose, style, camera, distance)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardvision.extras import import_extra
 from orchardvision.synthetic.light import Light
 from orchardvision.synthetic.surfaces import Floats, Material, Mesh, dot, unit
 from orchardvision.synthetic.textures import SIDE
@@ -35,16 +36,13 @@ class Tracer:
     """Renders rays through one lit mesh."""
 
     def __init__(self, mesh: Mesh, light: Light, textures: Floats) -> None:
-        try:
-            from embreex.mesh_construction import TriangleMesh
-            from embreex.rtcore_scene import EmbreeScene
-        except ModuleNotFoundError as error:
-            raise ModuleNotFoundError(
-                'rendering needs the render extra: pip install ".[render]" in a clone'
-            ) from error
+        meshes, scenes = (
+            import_extra(f"embreex.{name}", "render")
+            for name in ("mesh_construction", "rtcore_scene")
+        )
         self.mesh, self.light, self.textures = mesh, light, textures.reshape(-1, 3)
-        self.scene = EmbreeScene()
-        TriangleMesh(self.scene, mesh.points, mesh.triangles)
+        self.scene = scenes.EmbreeScene()
+        meshes.TriangleMesh(self.scene, mesh.points, mesh.triangles)
         # Per vertex: normal, colour, uv, then skylight on the front and back, found when needed.
         unlit = np.full((len(mesh.points), 2), np.nan, np.float32)
         self.attributes = np.hstack([mesh.normals, mesh.colours, mesh.uv, unlit])

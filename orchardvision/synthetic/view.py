@@ -44,9 +44,7 @@ class View:
 
     def rays(self, columns: Floats, rows: Floats) -> Floats:
         """World directions through pixels, scaled so that the distance along them is depth."""
-        camera = self.camera
-        x, y = (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy
-        return (np.stack([x, y, np.ones_like(x)], axis=-1) @ self.axes).astype(np.float32)
+        return (self.camera.rays(columns, rows) @ self.axes).astype(np.float32)
 
     def sees(self, points: Floats, margin: float) -> NDArray[np.bool_]:
         """Whether each world point is in the picture or within `margin` metres of it."""

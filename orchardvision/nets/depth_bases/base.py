@@ -1,7 +1,5 @@
 """What the base networks have in common."""
 
-import math
-
 from torch import Tensor, nn
 
 from orchardvision.nets.blocks import BoundedDepth, ImageInput, timm_encoder
@@ -25,8 +23,8 @@ class DepthBase(nn.Module):
     def forward(self, images: Tensor) -> list[Tensor]:
         height, width = images.shape[-2:]
         return [
-            self.to_depth(logits[..., : math.ceil(height / stride), : math.ceil(width / stride)])
-            for logits, stride in zip(self.logits(images), self.strides, strict=True)
+            self.to_depth(logits[..., : (height - 1) // step + 1, : (width - 1) // step + 1])
+            for logits, step in zip(self.logits(images), self.strides, strict=True)
         ]
 
 

@@ -1,7 +1,11 @@
 """The two heads that read each region: its class and box, and its mask."""
 
+import math
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision import ops
 from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.faster_rcnn import TwoMLPHead
@@ -13,19 +17,23 @@ POOLED_STRIDES = (4, 8, 16, 32)
 MASK_SIDE = 28
 
 
-def _pool(side: int) -> ops.MultiScaleRoIAlign:
-    """RoIAlign on the level where a bin spans at most two cells, so one sample covers it."""
-    names = [str(stride) for stride in POOLED_STRIDES]
-    return ops.MultiScaleRoIAlign(names, side, sampling_ratio=1, canonical_scale=16 * side)
-
-
 class RegionFeatures:
     """The pyramid in the form that RoIAlign reads, converted once for both heads."""
 
     def __init__(self, maps: dict[int, Tensor]) -> None:
-        self.maps = {str(s): maps[s].float().contiguous() for s in POOLED_STRIDES}
-        height, width = maps[4].shape[-2:]
-        self.sizes = [(4 * height, 4 * width)]
+        self.maps = {stride: maps[stride].float().contiguous() for stride in POOLED_STRIDES}
+
+    def pool(self, regions: list[Tensor], side: int) -> Tensor:
+        """(R, C, side, side), each from the level where a bin spans one to two cells."""
+        rois = torch.cat([F.pad(boxes, (1, 0), value=image) for image, boxes in enumerate(regions)])
+        bins = ops.box_area(rois[:, 1:]).sqrt() / side
+        bounds = pairwise((-1, *POOLED_STRIDES[1:], math.inf))
+        rows = [((bins >= low) & (bins < high)).nonzero()[:, 0] for low, high in bounds]
+        pooled = [
+            ops.roi_align(features, rois[chosen], side, 1 / stride, sampling_ratio=1)
+            for (stride, features), chosen in zip(self.maps.items(), rows, strict=True)
+        ]
+        return torch.cat(pooled)[torch.cat(rows).float().argsort()]
 
 
 class BoxHead(nn.Module):
@@ -36,7 +44,6 @@ class BoxHead(nn.Module):
 
     def __init__(self, config: MaskRCNNConfig, class_count: int) -> None:
         super().__init__()
-        self.pool = _pool(7)
         self.coder = BoxCoder((10.0, 10.0, 5.0, 5.0))
         self.hidden = TwoMLPHead(config.width * 7 * 7, config.box_width)
         self.classify = nn.Linear(config.box_width, 1 + class_count)
@@ -44,7 +51,7 @@ class BoxHead(nn.Module):
 
     def forward(self, features: RegionFeatures, regions: list[Tensor]) -> tuple[Tensor, Tensor]:
         """(R, 1 + classes) logits, background first, and (R, 4) boxes, over all images."""
-        hidden = self.hidden(self.pool(features.maps, regions, features.sizes))
+        hidden = self.hidden(features.pool(regions, 7))
         boxes = self.coder.decode_single(self.regress(hidden).float(), torch.cat(regions))
         return self.classify(hidden).float(), boxes
 
@@ -55,7 +62,6 @@ class MaskHead(nn.Module):
     def __init__(self, config: MaskRCNNConfig) -> None:
         super().__init__()
         width = config.width
-        self.pool = _pool(MASK_SIDE // 2)
         self.layers = nn.Sequential(
             *(conv_bn_relu(width, width, dilation=rate) for rate in config.mask_dilations),
             nn.ConvTranspose2d(width, config.mask_width, 2, stride=2),
@@ -65,7 +71,7 @@ class MaskHead(nn.Module):
 
     def forward(self, features: RegionFeatures, regions: list[Tensor]) -> Tensor:
         """(R, 28, 28) logits over all images."""
-        pooled = self.pool(features.maps, regions, features.sizes)
+        pooled = features.pool(regions, MASK_SIDE // 2)
         return self.layers(pooled.contiguous(memory_format=torch.channels_last))[:, 0].float()
 
     def certainty(self, logits: Tensor) -> Tensor:

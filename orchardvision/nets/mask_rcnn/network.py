@@ -11,7 +11,7 @@ from orchardvision.losses.detection import mask_loss
 from orchardvision.nets.blocks import ImageInput
 from orchardvision.nets.mask_rcnn.config import MaskRCNNConfig
 from orchardvision.nets.mask_rcnn.heads import MASK_SIDE, BoxHead, MaskHead, RegionFeatures
-from orchardvision.nets.mask_rcnn.proposals import MIN_SIDE, ProposalNetwork
+from orchardvision.nets.mask_rcnn.proposals import ProposalNetwork, is_wide_enough
 from orchardvision.nets.mask_rcnn.pyramid import FeaturePyramid
 from orchardvision.nets.mask_rcnn.targets import Target, is_ignored
 
@@ -47,39 +47,55 @@ class MaskRCNN(nn.Module):
         self.mask_head = MaskHead(config)
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, images: Tensor, min_score: float = 0.05) -> list[Detections]:
-        """The detections in each image, best first."""
+    def forward(
+        self, images: Tensor, min_score: float | Tensor = 0.05, sides: Tensor | None = None
+    ) -> list[Detections]:
+        """The detections in each image, best first.
+
+        `sides` (2,) are the least and most pixels for a box's longer side. No others get a mask.
+        """
         size = (images.shape[-2], images.shape[-1])
         maps = self.pyramid(self.input(images))
-        features, candidates = RegionFeatures(maps), self.proposals(maps)
-        # A score is at most the root of its proposal's, so a weaker one cannot reach min_score.
-        floor = max(MIN_PROPOSAL_SCORE, min_score**2)
-        proposals = [
-            self.proposals.select(boxes, logits, size, floor, self.config.proposals)
-            for boxes, logits in zip(candidates.boxes, candidates.logits, strict=True)
+        candidates = self.proposals(maps)
+        least = min_score if isinstance(min_score, Tensor) else torch.tensor(min_score)
+        return [
+            self._detect(
+                RegionFeatures({stride: each[index : index + 1] for stride, each in maps.items()}),
+                candidates.boxes[index],
+                candidates.logits[index],
+                size,
+                least,
+                sides,
+            )
+            for index in range(len(images))
         ]
-        logits, refined = self.box_head(features, [boxes for boxes, _ in proposals])
-        counts = [len(boxes) for boxes, _ in proposals]
-        found = []
-        for (_, quality), class_logits, boxes in zip(
-            proposals, logits.split(counts), refined.split(counts), strict=True
-        ):
-            # One fruit has one class, so classes share the objectness and suppress each other.
-            is_object = 1 - class_logits.softmax(dim=1)[:, 0]
-            scores, labels = (is_object * quality).sqrt(), class_logits[:, 1:].argmax(dim=1)
-            boxes = ops.clip_boxes_to_image(boxes, size)
-            usable = (scores >= min_score) & (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(dim=1)
-            boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
-            keep = ops.nms(boxes, scores, self.config.nms_iou)
-            found.append((boxes[keep], scores[keep], labels[keep]))
-        regions = [boxes for boxes, _, _ in found]
-        masks = self.mask_head(features, regions).split([len(boxes) for boxes in regions])
-        detections = []
-        for (boxes, scores, labels), logits in zip(found, masks, strict=True):
-            scores, order = (scores * self.mask_head.certainty(logits)).sort(descending=True)
-            ranked = Detections(boxes[order], scores, labels[order], logits[order])
-            detections.append(ranked.select(scores >= min_score))
-        return detections
+
+    def _detect(
+        self,
+        features: RegionFeatures,
+        boxes: Tensor,
+        logits: Tensor,
+        size: tuple[int, int],
+        min_score: Tensor,
+        sides: Tensor | None,
+    ) -> Detections:
+        # A score is at most the root of its proposal's, so a weaker one cannot reach min_score.
+        floor = (min_score * min_score).clamp(min=MIN_PROPOSAL_SCORE)
+        boxes, quality = self.proposals.select(boxes, logits, size, floor, self.config.proposals)
+        logits, boxes = self.box_head(features, [boxes])
+        # One fruit has one class, so classes share the objectness and suppress each other.
+        scores = ((1 - logits.softmax(dim=1)[:, 0]) * quality).sqrt()
+        labels, boxes = logits[:, 1:].argmax(dim=1), ops.clip_boxes_to_image(boxes, size)
+        usable = (scores >= min_score) & is_wide_enough(boxes)
+        boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
+        keep = ops.nms(boxes, scores, self.config.nms_iou)
+        if sides is not None:
+            longer = torch.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])[keep]
+            keep = keep[(longer >= sides[0]) & (longer <= sides[1])]
+        masks = self.mask_head(features, [boxes[keep]])
+        scores, order = (scores[keep] * self.mask_head.certainty(masks)).sort(descending=True)
+        ranked = Detections(boxes[keep[order]], scores, labels[keep[order]], masks[order])
+        return ranked.select(scores >= min_score)
 
     def losses(self, images: Tensor, targets: list[Target]) -> dict[str, Tensor]:
         """The training losses by name. A batch without masks never runs the mask head."""

@@ -22,6 +22,11 @@ NMS_IOU = 0.7
 MIN_SIDE = 2.0
 
 
+def is_wide_enough(boxes: Tensor) -> Tensor:
+    """(N,) whether both sides of each xyxy box reach MIN_SIDE."""
+    return (boxes[:, 2] - boxes[:, 0] >= MIN_SIDE) & (boxes[:, 3] - boxes[:, 1] >= MIN_SIDE)
+
+
 class Candidates(NamedTuple):
     """One box per anchor: (A, 4) anchors, (B, A, 4) boxes and (B, A) logits."""
 
@@ -66,13 +71,13 @@ class ProposalNetwork(nn.Module):
 
     @staticmethod
     def select(
-        boxes: Tensor, logits: Tensor, size: tuple[int, int], min_score: float, limit: int
+        boxes: Tensor, logits: Tensor, size: tuple[int, int], min_score: float | Tensor, limit: int
     ) -> tuple[Tensor, Tensor]:
         """One image's best distinct (N, 4) boxes and their (N,) scores."""
-        scores, order = logits.detach().sigmoid().topk(min(6 * limit, len(logits)))
-        boxes = ops.clip_boxes_to_image(boxes.detach()[order], size)
-        usable = (scores >= min_score) & (boxes[:, 2:] - boxes[:, :2] >= MIN_SIDE).all(dim=1)
-        boxes, scores = boxes[usable], scores[usable]
+        scores, boxes = logits.detach().sigmoid(), ops.clip_boxes_to_image(boxes.detach(), size)
+        usable = (scores >= min_score) & is_wide_enough(boxes)
+        scores, order = scores[usable].sort(descending=True)
+        boxes, scores = boxes[usable][order[: 6 * limit]], scores[: 6 * limit]
         keep = ops.nms(boxes, scores, NMS_IOU)[:limit]
         return boxes[keep], scores[keep]
 

@@ -109,7 +109,7 @@ class ChoosingRefiner(nn.Module):
         fine = self.fine(clues)
         coarse = self.halve(fine) + self.context(left.shallow)
         outputs = self.head((fine + self.restore(coarse + self.body(coarse))).relu()).float()
-        corrections, logits, trust = outputs.contiguous().split(SURFACES, dim=1)
+        corrections, logits, trust = outputs.contiguous().split((SURFACES, SURFACES, 1), dim=1)
         return Refined(candidates + corrections, 2 * logits + (priors + 0.05).log(), 2 * trust)
 
 
@@ -137,7 +137,8 @@ def _clues(left: Features, right: Features, candidates: Tensor, priors: Tensor) 
     views = torch.cat([right.fine.float().contiguous(), right.colours.contiguous()], dim=1)
     clues = [left.colours, left.edges.sigmoid(), priors, (candidates[:, 1:] - own).asinh() / 2]
     for index, candidate in enumerate(candidates.split(1, dim=1)):
-        warped, colours = warp(views, candidate).split(fine.shape[1], dim=1)
+        seen = warp(views, candidate)
+        warped, colours = seen[:, :-3], seen[:, -3:]
         fit = (fine * warped).sum(dim=1, keepdim=True)
         clues += [fit, ((left.colours - colours).abs().mean(dim=1, keepdim=True) + 1e-3).sqrt()]
         if index == 0:  # which way the match improves, and whether it is a peak

@@ -36,7 +36,8 @@ class LikePooling(nn.Module):
         looks, trust, gains = guide.split((_EMBEDDING, 1, self.gains), dim=-1)
         looks, trust = self._windows(looks), self._windows(trust, fill=-10)
         steps = torch.arange(WINDOW, device=values.device) * self.log_falloff.exp()
-        places = torch.cartesian_prod(steps, steps).expand(*looks.shape[:-1], 2)
+        places = torch.stack(torch.meshgrid(steps, steps, indexing="ij"), dim=-1).view(-1, 2)
+        places = places.expand_as(looks[..., :2])
         points = torch.cat([2 * looks, places], dim=-1)
         # Less half the squared distance, but for a constant per row that the softmax ignores.
         logits = points @ points.mT + (2 * trust - (points * points).sum(-1, keepdim=True) / 2).mT

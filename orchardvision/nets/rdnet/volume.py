@@ -20,8 +20,8 @@ def correlate(left: Tensor, right: Tensor, levels: int) -> Tensor:
     """
     width = left.shape[-2]
     spare = -width % levels
-    blocks = (F.pad(left, (0, 0, 0, spare)) if spare else left).unflatten(-2, (-1, levels))
-    others = F.pad(right, (0, 0, levels, spare)).unflatten(-2, (-1, levels)).transpose(-1, -2)
+    blocks = F.pad(left, (0, 0, 0, spare)).unflatten(-2, (-1, levels))
+    others = F.pad(right, (0, 0, levels, spare)).unflatten(-2, (-1, levels)).mT
     products = torch.cat([blocks @ others[..., :-1, :, :], blocks @ others[..., 1:, :, :]], dim=-1)
     steps = torch.arange(levels, device=left.device)
     band = (levels + steps[:, None] - steps).expand(*products.shape[:-1], levels)
@@ -81,7 +81,7 @@ class LeanVolume(nn.Module):
     def forward(self, left: Features, right: Features, matches: Tensor) -> Tensor:
         """`matches` is the `fine_correlation`. Each level takes its four disparities of it."""
         deep = group_correlation(left.deep, right.deep, self.groups, matches.shape[-1] // CELL)
-        cells = F.avg_pool2d(matches.movedim(-1, 1), 2, divisor_override=1).movedim(1, -1)
+        cells = 4 * F.avg_pool2d(matches.movedim(-1, 1), 2).movedim(1, -1)
         fine = cells.unflatten(3, (-1, CELL)).movedim(3, 1)
         parts = [deep.movedim(1, -1), fine, inside(deep).movedim(1, -1)]
         return torch.cat(parts, dim=-1).movedim(-1, 1)  # channels last in memory

@@ -41,6 +41,12 @@ class SelectiveFusion(nn.Module):
         return weights[:, :1] * guide + weights[:, 1:] * depth
 
 
+def known_at(coarse: Tensor, size: torch.Size) -> Tensor:
+    """Which full-size pixels lie in a pixel of (B, 1, h, w) depth that is not a hole."""
+    enlarged = F.interpolate(coarse, scale_factor=FACTOR, mode="nearest")
+    return enlarged[..., : size[0], : size[1]].isfinite()
+
+
 def local_relief(log_depth: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     """Each pixel's offset from its neighbours' mean as a share of their range, and that range.
 

@@ -7,7 +7,7 @@ import numpy as np
 _ENTRY = re.compile(r"^\s*(\w+)\s*[=:](.*)$", re.MULTILINE)
 
 
-def parse_calibration(text: str) -> dict[str, float]:
+def parse_stereo_calibration(text: str) -> dict[str, float]:
     """The left camera of a rectified pair. KITTI's short form gives no width and height."""
     entries = dict(_ENTRY.findall(text))
 
@@ -17,7 +17,7 @@ def parse_calibration(text: str) -> dict[str, float]:
     if "cam0" in entries:
         size = {name: numbers(name).item() for name in ("width", "height") if name in entries}
         pair = {"baseline": numbers("baseline").item() / 1000, "doffs": numbers("doffs").item()}
-        return size | _intrinsics(numbers("cam0").reshape(3, 3)) | pair
+        return size | intrinsics(numbers("cam0").reshape(3, 3)) | pair
     if "P_rect_02" in entries:
         width, height = numbers("S_rect_02")
         pair = _projections(numbers("P_rect_02"), numbers("P_rect_03"))
@@ -27,11 +27,12 @@ def parse_calibration(text: str) -> dict[str, float]:
     raise ValueError("holds neither Middlebury's cam0 nor KITTI's P_rect_02 or P2")
 
 
-def _intrinsics(matrix: np.ndarray) -> dict[str, float]:
+def intrinsics(matrix: np.ndarray) -> dict[str, float]:
+    """The fields in a camera or projection matrix."""
     return {"fx": matrix[0, 0], "fy": matrix[1, 1], "cx": matrix[0, 2], "cy": matrix[1, 2]}
 
 
 def _projections(left: np.ndarray, right: np.ndarray) -> dict[str, float]:
     left, right = left.reshape(3, 4), right.reshape(3, 4)
     baseline = (left[0, 3] - right[0, 3]) / left[0, 0]
-    return _intrinsics(left) | {"baseline": baseline, "doffs": right[0, 2] - left[0, 2]}
+    return intrinsics(left) | {"baseline": baseline, "doffs": right[0, 2] - left[0, 2]}

@@ -1,0 +1,122 @@
+"""What a mask and a depth map show of one fruit: its outline, and points on its skin."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.ndimage import distance_transform_edt
+
+from orchardvision.geometry.masks import MaskCrop
+
+OUTLINE_POINTS = 64
+SKIN_POINTS = 128
+UNSURE = 0.5
+"""The weight of an outline point beyond which there is no depth."""
+
+
+class Surface(NamedTuple):
+    """Samples of one fruit, or of N with one more leading dimension. Pixel centres are whole.
+
+    Attributes:
+        outline: (K, 2) columns and rows, evenly along the mask's edge.
+        is_rim: (K,) 1 where the fruit ends, and 0 where something nearer or the frame cuts it.
+        skin: (M, 2) columns and rows inside the mask.
+        depths: (M,) metres at those; NaN if the mask holds no depth.
+        area: The mask's pixels.
+        measured: How many of those have a depth.
+    """
+
+    outline: np.ndarray
+    is_rim: np.ndarray
+    skin: np.ndarray
+    depths: np.ndarray
+    area: np.ndarray
+    measured: np.ndarray
+
+
+def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
+    """Samples a mask that is not empty, and (H, W) metres with NaN holes."""
+    mask = _without_neighbours(mask, depth, focal)
+    x0, y0, x1, y1 = mask.box
+    padded, window = np.pad(mask.pixels, 3).astype(np.uint8), depth[y0:y1, x0:x1]
+    known = mask.pixels & np.isfinite(window)
+    # Along the edge, masks spill over and depth flies between the surfaces.
+    inward = cv2.distanceTransform(padded, cv2.DIST_L2, 3)[3:-3, 3:-3]
+    inner = known & (inward > 0.2 * inward.max())
+    rows, columns = np.nonzero(inner if inner.any() else mask.pixels)
+    chosen = np.arange(SKIN_POINTS) * len(rows) // SKIN_POINTS
+    rows, columns = rows[chosen], columns[chosen]
+    depths, skin = window[rows, columns], np.c_[columns + x0, rows + y0]
+
+    edge, normals = _edge(padded)
+    outline, radius, level = edge + (x0 - 3, y0 - 3), max(window.shape) / 2, np.median(depths)
+    steps = 1.5 + radius * np.array([0.1, 0.2, 0.3])
+    x, y = np.round(outline + steps[:, None, None] * normals).astype(int).transpose(2, 0, 1)
+    beyond = depth[y.clip(0, len(depth) - 1), x.clip(0, depth.shape[1] - 1)]
+    rise = (beyond - level) / (radius * level / focal)
+    behind, in_front = (rise > P["rise"]).sum(axis=0), (rise <= P["rise"]).sum(axis=0)
+    is_rim = (behind + UNSURE * 0.5) / (behind + in_front + 0.5)
+    is_rim[((outline < 0.6) | (outline > np.subtract(depth.shape[::-1], 1.6))).any(axis=1)] = 0
+    return Surface(outline, is_rim, skin, depths, np.array(mask.area), known.sum())
+
+
+def _without_neighbours(mask: MaskCrop, depth: np.ndarray, focal: float) -> MaskCrop:
+    """The mask less any thick part at another depth, such as the next fruit of a cluster."""
+    x0, y0, x1, y1 = mask.box
+    window = depth[y0:y1, x0:x1]
+    known = mask.pixels & np.isfinite(window)
+    if known.sum() < 16:
+        return mask
+    nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
+    filled = cv2.medianBlur(window[tuple(nearest)], 3)
+    level, radius = (
+        densest(filled[known]),
+        np.sqrt(mask.area / np.pi) * (1 - P["ext"]) + P["ext"] * max(window.shape) / 2,
+    )
+    rise = (filled - level) / (radius * level / focal)
+    other = mask.pixels & ((rise > P["back"]) | (rise < -P["front"]))
+    # A sliver may only be depth that is a little out of line with the photo.
+    side = 2 * max(round(P["thick"] * radius), 1) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    thick = cv2.morphologyEx(other.astype(np.uint8), cv2.MORPH_OPEN, disc, borderValue=0)
+    if thick.sum() < P["big"] * mask.area:
+        return mask
+    rest = mask.pixels & ~(other & (cv2.dilate(thick, disc) > 0))
+    rest = cv2.morphologyEx(rest.astype(np.uint8), cv2.MORPH_OPEN, disc, borderValue=0)
+    return MaskCrop.from_array(rest, x0, y0) if rest.sum() > mask.area / 4 else mask
+
+
+def densest(values):
+    each = np.sort(values)
+    half = len(each) // P["part"]
+    return each[(each[half:] - each[:-half]).argmin() + half // 2]
+
+
+def _edge(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(K, 2) points on a 0 and 1 mask's edge, and their outward normals."""
+    contours, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    border = np.concatenate(contours)[:, 0]
+    x, y = border[np.arange(OUTLINE_POINTS) * len(border) // OUTLINE_POINTS].T
+    smooth = cv2.GaussianBlur(padded.astype(np.float32), (0, 0), 1.5)
+    slopes = np.c_[smooth[y, x - 1] - smooth[y, x + 1], smooth[y - 1, x] - smooth[y + 1, x]]
+    normals = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
+    # Contours run through the centres of the last pixels inside.
+    return np.c_[x, y] + 0.45 * normals, normals
+
+
+P = dict(
+    rise=0.3,
+    tol=0.07,
+    out=2.0,
+    skin=4.0,
+    rim=0.04,
+    skins=0.08,
+    pw=1,
+    inw=0.5,
+    back=0.85,
+    front=0.7,
+    thick=0.14,
+    part=2,
+    big=0.1,
+    ext=0.5,
+)

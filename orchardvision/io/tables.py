@@ -1,0 +1,36 @@
+"""CSV and JSON Lines files that grow as results come."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from orchardvision.io.files import with_folder
+
+
+class Table:
+    """A `.csv` or `.jsonl` file, begun by the first `add` and whole after each one."""
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self.path, self.columns, self.begun = path, columns, False
+
+    def add(self, rows: Iterable[Sequence[Any]]) -> None:
+        """Appends rows, in which None is an unknown value."""
+        is_csv = self.path.suffix.lower() == ".csv"
+        # With the byte order mark, Excel too reads the names as UTF-8.
+        mode, encoding = "a" if self.begun else "w", "utf-8-sig" if is_csv else "utf-8"
+        with with_folder(self.path).open(mode, newline="", encoding=encoding) as file:
+            if is_csv:
+                lines = rows if self.begun else [self.columns, *rows]
+                csv.writer(file).writerows(map(_as_text, line) for line in lines)
+            else:
+                records = (dict(zip(self.columns, row, strict=True)) for row in rows)
+                file.writelines(json.dumps(each, ensure_ascii=False) + "\n" for each in records)
+        self.begun = True
+
+
+def _as_text(cell: Any) -> Any:
+    """A cell that a spreadsheet will not run as a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell

@@ -1,0 +1,106 @@
+"""From masks, axes and depth to positions, sizes and their errors."""
+
+import numpy as np
+import torch
+
+from orchardvision.geometry.camera import Camera
+from orchardvision.geometry.spheres import Spheres, fit_spheres, unit
+from orchardvision.geometry.surfaces import Surface, sample_surface
+from orchardvision.geometry.transforms import moved
+from orchardvision.results import Axes, DepthMap, Fruits, Instances
+
+MIN_DEPTH_SHARE = 0.2
+MIN_DEPTH_PIXELS = 12
+MAX_DIAMETER_ERROR = 0.3
+"""As a share of the diameter. A size that is less sure than this would be a guess."""
+
+NO_DEPTH = "too little depth on the fruit"
+NO_OUTLINE = "too little round outline is seen to tell the size"
+NO_SCALE = "with monocular depth, the size would only repeat the scale that was assumed"
+
+STEREO_ERROR_PX = 0.5
+MONOCULAR_ERROR = 0.25
+
+
+def measure_fruit(
+    found: Instances,
+    directions: Axes,
+    depth: DepthMap,
+    camera: Camera,
+    size_scale: float = 1.0,
+    camera_to_robot: np.ndarray | None = None,
+) -> Fruits:
+    """The pick list, given each fruit's mask and axis and the frame's depth."""
+    meters = depth.meters.numpy()
+    depth_shares, surfaces = np.zeros(len(found)), {}
+    for index, mask in enumerate(found.crops):
+        x0, y0, x1, y1 = mask.box
+        measured = np.isfinite(meters[y0:y1, x0:x1][mask.pixels]).sum()
+        depth_shares[index] = measured / max(mask.area, 1)
+        if measured >= MIN_DEPTH_PIXELS and depth_shares[index] >= MIN_DEPTH_SHARE:
+            surfaces[index] = sample_surface(mask, meters, camera.focal)
+
+    shapes = ((3,), (), (4,), (), ())
+    spheres = Spheres(*(np.full((len(found), *shape), np.nan) for shape in shapes))
+    if surfaces:
+        stacked = Surface(*map(np.stack, zip(*surfaces.values(), strict=True)))
+        for every, fitted in zip(spheres, fit_spheres(stacked, camera), strict=True):
+            every[list(surfaces)] = fitted
+    centres, distances = spheres.centres, np.linalg.norm(spheres.centres, axis=1)
+    centre_errors, diameter_errors = _errors(spheres, depth, camera)
+    reasons = tuple(
+        _reason(2 * radius, error, depth)
+        for radius, error in zip(spheres.radii, diameter_errors, strict=True)
+    )
+    sized = np.where([reason is None for reason in reasons], size_scale, np.nan)
+    axes = _axes(directions, camera)
+    if camera_to_robot is not None:
+        centres, axes = moved(centres, camera_to_robot), unit(axes @ camera_to_robot[:3, :3].T)
+    arrays = {
+        "centers_m": centres,
+        "diameters_m": 2 * spheres.radii * sized,
+        "axes": axes,
+        "distances_m": distances,
+        "visible_shares": spheres.visible_shares,
+        "depth_shares": depth_shares,
+        "center_errors_m": centre_errors,
+        "diameter_errors_m": diameter_errors * sized,
+        "axis_errors_deg": _axis_errors(directions),
+    }
+    return Fruits(
+        **{name: torch.tensor(values, dtype=torch.float32) for name, values in arrays.items()},
+        reasons=reasons,
+        instances=found,
+        directions=directions,
+        depth=depth,
+        camera=camera,
+        camera_to_robot=camera_to_robot,
+    )
+
+
+def _reason(diameter: float, error: float, depth: DepthMap) -> str | None:
+    if np.isnan(diameter):
+        return NO_DEPTH
+    if depth.source == "monocular":
+        return NO_SCALE
+    return None if error <= MAX_DIAMETER_ERROR * diameter else NO_OUTLINE
+
+
+def _errors(spheres: Spheres, depth: DepthMap, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    """The (N,) 90% bounds on the centre and the diameter. The factors suit rendered frames."""
+    centre = np.linalg.norm(spheres.spreads[:, :3], axis=1) * 3
+    return centre, spheres.spreads[:, 3] * 5
+
+
+def _axes(directions: Axes, camera: Camera) -> np.ndarray:
+    """(N, 3) from the direction in the picture, and the tilt along the line of sight."""
+    pixels = directions.keypoints.double().numpy() - 0.5
+    stems, calyxes = unit(camera.rays(*pixels.transpose(2, 1, 0)))
+    across = unit(calyxes - stems + (0, 1e-12, 0))  # seen end on, the two may coincide
+    tilts = np.radians(directions.tilts.numpy())[:, None]
+    return unit(np.cos(tilts) * across + np.sin(tilts) * unit(stems + calyxes))
+
+
+def _axis_errors(directions: Axes) -> np.ndarray:
+    """The (N,) 90% bounds in degrees."""
+    return np.interp(directions.scores.numpy(), (0, 1), (120, 20))

@@ -1,0 +1,172 @@
+"""The pick list of one frame."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from orchardvision.draw import draw_arrows, draw_instances
+from orchardvision.geometry.camera import Camera
+from orchardvision.geometry.spheres import sphere_points
+from orchardvision.geometry.transforms import moved
+from orchardvision.io.files import PathLike, with_folder
+from orchardvision.io.ply import write_ply
+from orchardvision.io.tables import Table
+from orchardvision.results.axes import Axes
+from orchardvision.results.depth import DepthMap, DepthSource
+from orchardvision.results.instances import Instances
+from orchardvision.results.picture import Plottable
+
+_SPHERE_COLOUR, _AXIS_COLOUR = np.array([(0, 255, 255), (255, 0, 255)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fruits(Plottable):
+    """N fruit as parallel arrays, surest first. Index it like a tensor: `fruits[fruits.located]`.
+
+    Positions and axes are in the camera's optical frame, or in the robot's if a transform was
+    given. An unknown value is NaN. Each error is the bound that holds for nine fruit in ten.
+
+    Attributes:
+        centers_m: (N, 3) the middle of each fruit, not its surface.
+        diameters_m: (N,).
+        axes: (N, 3) unit vectors from stem to calyx. They need no depth.
+        distances_m: (N,) from the camera to the centre.
+        visible_shares: (N,) of the outline that the fruit would have, unhidden and uncut.
+        depth_shares: (N,) of its visible pixels that have a depth.
+        center_errors_m: (N,) a distance from the centre.
+        diameter_errors_m: (N,) either way.
+        axis_errors_deg: (N,) an angle from the axis.
+        reasons: For each fruit, why its centre or diameter is unknown; else None.
+        instances: The masks, scores and classes.
+        directions: The stem and calyx in the picture.
+        depth: The depth that was used.
+        camera: The camera.
+        camera_to_robot: (4, 4), or None.
+    """
+
+    centers_m: Tensor
+    diameters_m: Tensor
+    axes: Tensor
+    distances_m: Tensor
+    visible_shares: Tensor
+    depth_shares: Tensor
+    center_errors_m: Tensor
+    diameter_errors_m: Tensor
+    axis_errors_deg: Tensor
+    reasons: tuple[str | None, ...]
+    instances: Instances
+    directions: Axes
+    depth: DepthMap
+    camera: Camera
+    camera_to_robot: np.ndarray | None
+
+    columns: ClassVar[list[str]] = [
+        *("fruit", "class", "score", "x0", "y0", "x1", "y1", "x_m", "y_m", "z_m", "distance_m"),
+        *("diameter_m", "axis_x", "axis_y", "axis_z", "center_error_m", "diameter_error_m"),
+        *("axis_error_deg", "visible_share", "depth_share", "depth_source", "frame", "reason"),
+    ]
+
+    def __len__(self) -> int:
+        return len(self.reasons)
+
+    def __getitem__(self, index: int | slice | Sequence[int] | Tensor) -> Fruits:
+        rows = torch.arange(len(self))[index].reshape(-1)
+        chosen: dict[str, Any] = {
+            field.name: value[rows]
+            for field in fields(self)
+            if isinstance(value := getattr(self, field.name), Tensor | Instances | Axes)
+        }
+        return replace(self, **chosen, reasons=tuple(self.reasons[row] for row in rows.tolist()))
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{int(self.located.sum())} located, {int(self.diameters_m.isfinite().sum())} sized"
+        )
+        return f"Fruits({len(self)} found, {counts}; {self.depth_source} depth, {self.frame} frame)"
+
+    @property
+    def boxes(self) -> Tensor:
+        """(N, 4) xyxy around the visible part."""
+        return self.instances.boxes
+
+    @property
+    def scores(self) -> Tensor:
+        """(N,) the segmenter's, from 0 to 1."""
+        return self.instances.scores
+
+    @property
+    def located(self) -> Tensor:
+        """(N,) whether the centre is known."""
+        return self.distances_m.isfinite()
+
+    @property
+    def depth_source(self) -> DepthSource:
+        """Where the depth came from: "sensor", "stereo" or "monocular"."""
+        return self.depth.source
+
+    @property
+    def frame(self) -> str:
+        """What the positions and axes are relative to: "camera" or "robot"."""
+        return "camera" if self.camera_to_robot is None else "robot"
+
+    def rows(self) -> list[list[Any]]:
+        """A row of `columns` per fruit, with None for what is unknown."""
+        parts = [self.scores, self.boxes, self.centers_m, self.distances_m, self.diameters_m]
+        parts += [self.axes, self.center_errors_m, self.diameter_errors_m, self.axis_errors_deg]
+        numbers = torch.column_stack([*parts, self.visible_shares, self.depth_shares]).tolist()
+        return [
+            [
+                *(index, name),
+                *(None if math.isnan(value) else round(value, 4) for value in numbers[index]),
+                *(self.depth_source, self.frame, self.reasons[index]),
+            ]
+            for index, name in enumerate(self.instances.names)
+        ]
+
+    def plot(self) -> Image.Image:
+        """The photo with each fruit's outline, arrow, distance and diameter."""
+        captions = []
+        for distance, diameter in torch.column_stack([self.distances_m, self.diameters_m]).tolist():
+            size = "" if math.isnan(diameter) else f"\n{1000 * diameter:.0f} mm"
+            captions.append("?" if math.isnan(distance) else f"{distance:.2f} m{size}")
+        found, points = self.instances, self.directions.keypoints.numpy()
+        arrows = np.asarray(draw_arrows(found.image, points, self.directions.scores.tolist()))
+        return draw_instances(arrows, found.crops, self.boxes.tolist(), captions, tint=0)
+
+    def save(self, path: PathLike) -> Path:
+        """Writes `.csv` or `.jsonl` rows, a `.ply` of the scene and its spheres, or the picture."""
+        target = with_folder(path)
+        if target.suffix.lower() in (".csv", ".jsonl"):
+            Table(target, self.columns).add(self.rows())
+        elif target.suffix.lower() == ".ply":
+            write_ply(target, *self._cloud())
+        else:
+            self.plot().save(target)
+        return target
+
+    def _cloud(self) -> tuple[np.ndarray, np.ndarray]:
+        """The scene at about 320 points across, then the spheres in cyan and the axes."""
+        step = max(self.camera.width // 320, 1)
+        depth = self.depth.meters.numpy()[::step, ::step]
+        rows, columns = step * np.argwhere(np.isfinite(depth)).T
+        scene = self.camera.rays(columns, rows) * depth[np.isfinite(depth), None]
+        if self.camera_to_robot is not None:
+            scene = moved(scene, self.camera_to_robot)
+        shown = self[self.located]
+        centres, radii = shown.centers_m.numpy()[:, None], shown.diameters_m.numpy() / 2
+        spheres = centres + radii[:, None, None] * sphere_points(600)
+        # From above the stem, where a gripper would pull, to the calyx.
+        axes = centres + np.linspace(-0.07, 0.04, 60)[:, None] * shown.axes.numpy()[:, None]
+        parts = scene, spheres[np.isfinite(radii)].reshape(-1, 3), axes.reshape(-1, 3)
+        colours = self.instances.image[rows, columns], _SPHERE_COLOUR, _AXIS_COLOUR
+        each = zip(colours, parts, strict=True)
+        return np.vstack(parts), np.vstack([np.broadcast_to(c, part.shape) for c, part in each])

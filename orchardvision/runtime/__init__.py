@@ -1,0 +1,1 @@
+"""ONNX files: writing them, quantising them, checking them and running them."""
