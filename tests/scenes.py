@@ -116,3 +116,15 @@ def axis_folder(root, count=2):
     for index in range(count):
         write_labelme(root / f"tree{index}.json", shapes, marked_photo(index))
     return root
+
+
+def balls(camera, spheres, wall=3.0):
+    """Depth and one mask per (x, y, z, diameter) sphere, by the quadratic of ray and sphere."""
+    rays = camera.unproject(np.ones((camera.height, camera.width)))
+    meters, ids = np.full(rays.shape[:2], wall), np.zeros(rays.shape[:2], int)
+    for number, (*centre, diameter) in enumerate(spheres, start=1):
+        a, b, c = (rays**2).sum(-1), rays @ centre, np.dot(centre, centre) - diameter**2 / 4
+        hit = b * b > a * c
+        near = np.where(hit, (b - np.sqrt(np.abs(b * b - a * c))) / a, np.inf)
+        ids[near < meters], meters = number, np.minimum(near, meters)
+    return meters.astype(np.float32), [ids == number + 1 for number in range(len(spheres))]

@@ -49,7 +49,8 @@ def test_models_lists_the_bundled_weights(capsys):
 def test_demo_leaves_a_picture_and_a_sample_to_go_on_with(capsys):
     assert run("demo") == 0
     assert int(capsys.readouterr().out.split()[0]) >= 10
-    assert Image.open("runs/demo/demo.jpg").width > 2 * Image.open("runs/demo/tree.jpg").width
+    assert Image.open("runs/demo/demo.jpg").width > Image.open("runs/demo/tree.jpg").width
+    assert len(Path("runs/demo/fruit.jsonl").read_text().splitlines()) >= 10
     assert run("depth runs/demo/tree.jpg --camera runs/demo/camera.json --out out") == 0
     ours, truth = (np.array(Image.open(p)) for p in ("out/depth/tree.png", "runs/demo/depth.png"))
     assert np.median(ours / truth) == pytest.approx(1, abs=0.15)

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from orchardvision import AppleMaskRCNN, ApplePose, DepthHRNet, DepthSFFNet, StereoRDNet
+from orchardvision import AppleMaskRCNN, ApplePose, DepthHRNet, DepthSFFNet, StereoRDNet, export
 from orchardvision.data import DepthData, InstanceData, KeypointData, StereoData
 from orchardvision.io.images import load_image
 from orchardvision.pointing import decode
@@ -183,8 +183,8 @@ def assert_same(ours, theirs):
 
 
 def test_overfits_one_batch(case, model, batch):
-    with model.predicting():
-        case.check_learned(model, batch)
+    with torch.no_grad():
+        case.check_learned(model.eval(), batch)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (5, 7), (61, 97), (203, 45), (3, 700)])
@@ -253,8 +253,63 @@ def test_a_diverged_loss_stops_training(case, batch):
         trainer(max_epochs=1).fit(model, repeat(batch, 1))
 
 
+def assert_close(ours, theirs, share=0.01):
+    for one, other in zip(ours, theirs, strict=True):
+        assert one.shape == other.shape
+        assert (one.float() - other.float()).abs().sum() <= share * other.float().abs().sum() + 1e-3
+
+
+def test_folding_batch_norm_changes_nothing(model):
+    graph, twin = model.graphs()["model"], model.inference_net()
+    inputs = [torch.rand_like(x) if x.ndim == 4 else x for x in graph.inputs.values()]
+    with torch.no_grad():
+        assert_close(graph.call(twin, *inputs), graph.call(model.net.eval(), *inputs), 1e-3)
+    norms = [sum("Norm" in type(m).__name__ for m in net.modules()) for net in (twin, model.net)]
+    assert norms[0] < norms[1] / 4
+
+
+def test_predict_follows_the_weights_through_a_fit(case, model, batch, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "before"))
+    before = outputs(case, loaded, scenes.photo())
+    trainer(max_epochs=1).fit(loaded, repeat(batch, 2))
+    after = outputs(case, loaded, scenes.photo())
+    assert not torch.equal(before[0], after[0])
+    fresh = type(model).from_pretrained(loaded.save_pretrained(tmp_path / "after"))
+    assert_same(outputs(case, fresh, scenes.photo()), after)
+
+
+def test_trains_in_mixed_precision(case, model, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "weights"))
+    fitting = trainer(max_epochs=1, limit_train_batches=2, precision="bf16-mixed")
+    fitting.fit(loaded, case.data(tmp_path / "data"))
+    assert all(fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}"))
+    assert not all(map(torch.equal, loaded.parameters(), model.parameters()))
+
+
+def test_predicts_in_reduced_precision(case, model, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path), precision="bf16")
+    [ours, theirs] = (outputs(case, each, scenes.marked_photo())[0] for each in (loaded, model))
+    assert not torch.equal(ours, theirs)
+    assert_close([ours[:1]], [theirs[:1]], 0.1)
+
+
+def test_an_export_predicts_the_same_at_any_size(case, model, tmp_path):
+    exported = export.load(model.export(tmp_path / "onnx"))
+    assert exported.config == model.config
+    for size in (scenes.SIZE, (61, 197), (150, 90), (5, 7)):
+        ours, theirs = (outputs(case, x, scenes.photo(size=size), size) for x in (exported, model))
+        assert_close(ours, theirs)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_trains_and_predicts_on_cuda(case, tmp_path):
-    model = case.model()
-    trainer(max_epochs=1, accelerator="cuda", devices=1).fit(model, case.data(tmp_path))
-    assert all(not tensor.is_cuda for tensor in outputs(case, model.cuda(), scenes.photo()))
+@pytest.mark.parametrize("precision", ["32", "16-mixed"])
+def test_trains_on_cuda(case, tmp_path, precision):
+    fitting = trainer(max_epochs=1, accelerator="cuda", devices=1, precision=precision)
+    fitting.fit(model := case.model(), case.data(tmp_path))
+    assert all(fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}"))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_predicts_the_same_on_cuda(case, model, tmp_path):
+    loaded = type(model).from_pretrained(model.save_pretrained(tmp_path), device="cuda")
+    assert_close(*(outputs(case, each, scenes.photo()) for each in (loaded, model)), 0.03)

@@ -101,9 +101,12 @@ def test_faults_name_the_file(tmp_path):
 class AppleRuler(DepthHRNet):
     """An ideal network: the distance at which a 70 mm apple is as wide as the red disc."""
 
-    def forward(self, images):
-        width = 2 * ((images[:, 0] > 0.5).sum() / torch.pi).sqrt()
-        return torch.ones_like(images[:, :1]) * 0.07 * self.hparams["focal_px"] / width
+    def runner(self, graph="model"):
+        def run(images):
+            width = 2 * ((images[:, 0] > 0.5).sum() / torch.pi).sqrt()
+            return [torch.ones_like(images[:, :1]) * 0.07 * self.hparams["focal_px"] / width]
+
+        return run
 
 
 @pytest.mark.parametrize("focal", [60, 300, 900, 6000])  # the ends pass the working size's limits

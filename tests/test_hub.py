@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from orchardvision.hub.sources import bundled_names
 from tests.hub_server import Hub
 
 SCRIPT = """
@@ -27,6 +28,8 @@ same(AppleMaskRCNN.from_pretrained("me/fruit", revision=commit), first)
 (first.save_pretrained("folder") / "notes.txt").write_text("not for the Hub")
 assert main(["push", "folder", "me/open", "--public"]) == 0
 
+assert main(["push", "bundled", "zoo"]) == 0
+same(AppleMaskRCNN.from_pretrained("zoo/maskrcnn-slim.apple-bbch"), AppleMaskRCNN.from_pretrained())
 for source, revision, message in [
     ("me/absent", None, "no such Hub repository"),
     ("me/fruit", "v9", "no revision 'v9'"),
@@ -58,7 +61,9 @@ def test_upload_and_download(hub, tmp_path):
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     subprocess.run([sys.executable, "-c", SCRIPT], env=inherited | settings, check=True)
-    assert hub.private == {"me/fruit": True, "me/open": False}
+    assert hub.private == {"me/fruit": True, "me/open": False} | {
+        f"zoo/{name}": True for name in bundled_names()
+    }
     [files] = hub.commits["me/open"].values()
     assert set(files) == {"config.json", "model.safetensors", "README.md"}
     assert files["model.safetensors"] == (tmp_path / "folder/model.safetensors").read_bytes()

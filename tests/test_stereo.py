@@ -60,15 +60,15 @@ def test_a_large_pair_is_matched_in_bounded_strips_that_join_up(height, width):
     left = np.arange(height)[:, None, None].repeat(width, 1).repeat(3, 2) * 255 // height
     volumes = []
 
-    def matcher(ours, theirs, reach):
-        volumes.append(ours[0, 0].numel() * reach)
+    def matcher(ours, theirs, disparities):
+        volumes.append(ours[0, 0].numel() * len(disparities))
         whole = torch.nn.functional.pad(torch.ones_like(ours[:, :1, 8:-8]), (0, 0, 8, 8))
-        return torch.full_like(whole, ours.shape[-1] / 10), whole, ours[:, :1]
+        return torch.full_like(whole, len(disparities) / 2), whole, ours[:, :1]
 
     found = matching.match_pair(matcher, left.astype(np.uint8), 255 - left.astype(np.uint8), None)
     assert max(volumes) < 1.1 * matching.MAX_VOLUME
     assert found.confidence[24:-24].all()  # no row comes from the rim of a strip
-    assert found.pixels.unique().tolist() == pytest.approx([width / 10])
+    assert found.pixels.unique().tolist() == pytest.approx([width / 12], rel=0.07)
     np.testing.assert_allclose(255 * found.edges[:, 0], left[:, 0, 0], atol=1.01)
 
 

@@ -10,13 +10,17 @@ from orchardvision.nets.mask_rcnn import Detections
 from orchardvision.tiling import LARGEST_FRUIT, TILE, paste_mask, search_photo, tile_spans
 
 
-def detect_red(tile):
+def detect_red(tiles, sides):
+    return [blobs(tile, *sides.tolist()) for tile in tiles]
+
+
+def blobs(tile, least, most):
     """Finds every red blob of 10 to 200 px, cut ones too, as the network does."""
     assert max(tile.shape) <= TILE
     _, ids, stats, _ = cv2.connectedComponentsWithStats((tile[0] > 0.5).numpy().astype(np.uint8))
     boxes, masks = [], []
     for number, (x, y, width, height, _) in enumerate(stats[1:], start=1):
-        if 10 <= max(width, height) <= 200:
+        if max(least, 10) <= max(width, height) <= min(most, 200):
             boxes.append([x, y, x + width, y + height])
             inside = (ids[y : y + height, x : x + width] == number).astype(np.float32)
             masks.append(cv2.resize(inside, (28, 28)) * 20 - 10)
@@ -29,11 +33,11 @@ def detect_red(tile):
     )
 
 
-def check_finds_each_once(size, circles, scale=1.0):
+def check_finds_each_once(size, circles, scale=1.0, batch=1):
     image = np.zeros((*size, 3), np.uint8)
     for x, y, radius in circles:
         cv2.circle(image, (x, y), radius, (255, 0, 0), -1)
-    boxes, _, _, masks = search_photo(image, detect_red, scale, nms_iou=0.5, min_score=0.5)
+    boxes, _, _, masks = search_photo(image, detect_red, scale, 0.5, 0.5, batch)
     assert len(boxes) == len(circles)
     truth = torch.tensor([[x - r, y - r, x + r + 1, y + r + 1] for x, y, r in circles])
     overlap, index = box_iou(truth, boxes).max(dim=1)
@@ -49,7 +53,7 @@ def test_a_large_tree_keeps_every_apple_once():
         if all(np.hypot(x - a, y - b) > 1.1 * (radius + r) + 30 for a, b, r in circles):
             circles.append((x, y, radius))
     assert len(circles) > 300
-    check_finds_each_once((3000, 4000), circles)
+    check_finds_each_once((3000, 4000), circles, batch=5)
 
 
 @pytest.mark.parametrize(
@@ -77,10 +81,10 @@ def test_mask_lands_where_its_box_says():
 
 
 def test_a_part_found_beside_its_whole_is_marked_down():
-    def detect(tile):
+    def detect(tiles, sides):
         boxes = torch.tensor([[10.0, 10, 70, 70], [20, 20, 40, 40], [72, 10, 90, 30]])
         scores = torch.tensor([0.9, 0.8, 0.6])
-        return Detections(boxes, scores, torch.arange(3), torch.ones(3, 28, 28))
+        return [Detections(boxes, scores, torch.arange(3), torch.ones(3, 28, 28))]
 
     image = np.zeros((90, 90, 3), np.uint8)
     assert search_photo(image, detect, 1, 0.5, min_score=0.5)[2].tolist() == [0, 2]

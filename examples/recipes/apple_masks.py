@@ -1,14 +1,15 @@
 """Trains the bundled segmenter on AppleBBCH81 and AppleBBCH76.
 
-    orchardvision render --out rendered --count 500
-    python examples/recipes/apple_masks.py apple-bbch/train.json rendered runs/apple-masks
+    orchardvision label apple-bbch --out outlined
+    orchardvision render --out rendered/a --seed 0 --count 150
+    orchardvision render --out rendered/b --seed 1000 --count 180
+    python examples/recipes/apple_masks.py outlined/coco.json rendered runs/apple-masks
 
-The COCO file holds the makers' boxes as masks, model-labelled with SAM, each with SAM's own
-`predicted_iou`. The makers left most apples on background trees unlabelled, which would teach that
-small apples are background. So after a short first round, what that model finds beyond the labels,
-and every small red blob, become regions that the second round neither rewards nor punishes. A
-third round adds rendered frames, whose masks are exact also in clusters and behind leaves.
-Run it again to resume.
+`label` turns the makers' YOLO boxes into masks, model-labelled with SAM. The makers left most
+apples on background trees unlabelled, which would teach that small apples are background. So after
+a short first round, what that model finds beyond the labels, and every small red blob, become
+regions that the second round neither rewards nor punishes. A third round adds rendered frames,
+whose masks are exact also in clusters and behind leaves. Run it again to resume.
 """
 
 import argparse
@@ -41,12 +42,16 @@ MIN_RENDERED_PX = 15
 
 
 def first_labels(source: Path) -> dict[str, Any]:
-    """The labels with absolute image paths. Masks that SAM itself doubts become boxes."""
+    """The train split with absolute image paths. Masks that SAM itself doubts become boxes."""
     coco = read_json(source)
+    kept = {each["id"]: each for each in coco["images"] if "/train/" in each["file_name"]}
+    coco["images"] = list(kept.values())
+    coco["annotations"] = [each for each in coco["annotations"] if each["image_id"] in kept]
     for image in coco["images"]:
-        image["file_name"] = str(source.absolute().parent / "images/train" / image["file_name"])
-    for annotation in coco["annotations"]:
-        if annotation["predicted_iou"] < MIN_SAM_IOU:
+        image["file_name"] = str(source.absolute().parent / image["file_name"])
+    for number, annotation in enumerate(coco["annotations"], start=1):
+        annotation["id"] = number
+        if annotation["score"] < MIN_SAM_IOU:
             del annotation["segmentation"]
     return coco
 

@@ -1,23 +1,41 @@
 """Trains the bundled direction weights: on rendered close-ups, then with unlabelled real apples.
 
-    python examples/recipes/apple_closeups.py apple-bbch/images/train closeups --orchards 500
+    python examples/recipes/apple_closeups.py apple-bbch/images/train closeups --orchards 320
     python examples/recipes/orchard_axes.py closeups apple-bbch/images/train runs/axes
 
+A real apple's axis must turn and mirror with its photo. Where the first stage's answers for
+several such views agree, their median becomes that apple's target under every augmentation.
 Run it again to resume.
 """
 
 import argparse
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from typing import Any
 
+import cv2
 import lightning as L
+import numpy as np
 import torch
 from kornia.filters import gaussian_blur2d
-from stages import fit_stage
+from stages import BBCH_CREDIT, fit_stage
 from torch import Tensor
+from tqdm import tqdm
 
 from orchardvision import ApplePose
 from orchardvision.augment import AxisAugment
 from orchardvision.data import KeypointData
+from orchardvision.data.annotations import Axis, LabelledPhoto
+from orchardvision.data.discovery import read_labelled_photos
+from orchardvision.geometry.axes import cut_square
+from orchardvision.io.images import RGB
+
+TURNS = (-50, -25, 0, 25, 50)
+MIN_SIDE_PX = 40
+MAX_SCATTER = 0.09
+"""In sides of the box: how far most views may put a point from their median."""
+_PATCH_PX, _BOX_PX = 140, 70
 
 
 class OtherCameras(AxisAugment):
@@ -35,18 +53,69 @@ class OtherCameras(AxisAugment):
         return (crops + normal(0.008, 1, 1, 1) * torch.randn_like(crops[:, :1])).clamp(0, 1), points
 
 
+def agreed_axis(model: ApplePose, image: RGB, box: np.ndarray) -> Axis | None:
+    """The median over turned and mirrored views of one fruit, if they agree."""
+    patch, corner, scale = cut_square(image, box, _PATCH_PX / _BOX_PX, _PATCH_PX)
+    middle, views = (_PATCH_PX - 1) / 2, []
+    for degrees, side in product(TURNS, (1, -1)):
+        turn = cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] * (side, 1)
+        views.append(np.c_[turn, middle - turn @ (middle, middle)])
+    strip = np.hstack([cv2.warpAffine(patch, view, patch.shape[:2]) for view in views])
+    centres = (np.c_[np.arange(len(views)), np.zeros(len(views))] + 0.5) * _PATCH_PX
+    found = model.predict(strip, np.c_[centres - _BOX_PX / 2, centres + _BOX_PX / 2])
+    points = (found.keypoints.numpy() - centres[:, None]) @ np.array(views)[..., :2]
+    median = np.median(points, axis=0)
+    scatter = np.quantile(np.linalg.norm(points - median, axis=2), 0.7, axis=0).max()
+    if scatter > MAX_SCATTER * _BOX_PX:
+        return None
+    return Axis.between(*(median + _PATCH_PX / 2) * scale + corner)
+
+
+class WithRealApples(KeypointData):
+    """The close-ups, and twice over the boxed real apples on which a teacher's views agree."""
+
+    def __init__(self, closeups: Path, photos: Path, teacher: ApplePose, **options: Any) -> None:
+        super().__init__(closeups, **options)
+        self.photos, self.teacher = photos, teacher
+
+    def setup(self, stage: str | None = None) -> None:
+        super().setup(stage)
+        [photos] = read_labelled_photos(self.photos, ["apple"]).values()
+        real = [self._taught(photo) for photo in tqdm(photos, "Comparing views")]
+        print(f"the views agree on {sum(len(photo.annotations) for photo in real)} real apples")
+        self.train += 2 * real
+
+    def _taught(self, photo: LabelledPhoto) -> LabelledPhoto:
+        image = photo.load()
+        fruit = (
+            replace(each, axis=agreed_axis(self.teacher, image, np.array(each.box)))
+            for each in photo.annotations
+            if each.side >= MIN_SIDE_PX
+        )
+        return replace(photo, annotations=tuple(each for each in fruit if each.axis))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("closeups", "photos", "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
     torch.set_flush_denormal(True)
-    L.seed_everything(0)
-    augment = OtherCameras(light=0.3, blur=0.03)
-    data = KeypointData(args.closeups, val_share=0, crops_per_photo=1, augment=augment)
-    model = ApplePose(lr=6e-3)
-    fit_stage(model, data, args.out / "stage1", 7000, gradient_clip_val=5.0)
-    model.save_pretrained(args.out / "stage1" / "model")
+    options = {"val_share": 0, "crops_per_photo": 1, "augment": OtherCameras(light=0.3, blur=0.03)}
+
+    first, second = args.out / "rendered", args.out / "mixed"
+    if not (first / "model").exists():
+        L.seed_everything(0)
+        model, data = ApplePose(lr=6e-3), KeypointData(args.closeups, **options)
+        fit_stage(model, data, first, 8000, gradient_clip_val=5.0)
+        model.credits = [f"Backgrounds and unlabelled apples from {BBCH_CREDIT}"]
+        model.save_pretrained(first / "model")
+
+    L.seed_everything(1)
+    teacher, model = (ApplePose.from_pretrained(first / "model", lr=3e-3) for _ in range(2))
+    data = WithRealApples(args.closeups, args.photos, teacher, **options)
+    fit_stage(model, data, second, 4000, gradient_clip_val=5.0)
+    model.save_pretrained(second / "model")
 
 
 if __name__ == "__main__":

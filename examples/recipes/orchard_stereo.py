@@ -17,15 +17,12 @@ from typing import Any
 
 import lightning as L
 import torch
-from stages import FixedStatistics, fit_stage
+from stages import BBCH_CREDIT, FixedStatistics, fit_stage
 from stereo_mixture import MixedData
 
 from orchardvision import StereoRDNet
 
-CREDIT = (
-    "Patterns from AppleBBCH76 and AppleBBCH81 (CC BY 4.0), photographed in the LatHort orchard, "
-    "Dobele, Latvia; on Kaggle as projectlzp201910094/applebbch76 and applebbch81."
-)
+CREDIT = f"Patterns from {BBCH_CREDIT}"
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One resumable stage of a recipe."""
+"""One resumable stage of a recipe, and the credit that most recipes owe."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +11,11 @@ from muon import Muon
 from torch import nn
 
 from orchardvision.models.base import OrchardModel
+
+BBCH_CREDIT = (
+    "AppleBBCH76 and AppleBBCH81 (CC BY 4.0), photographed in the LatHort orchard, Dobele, "
+    "Latvia; on Kaggle as projectlzp201910094/applebbch76 and applebbch81."
+)
 
 
 class FixedStatistics(L.Callback):

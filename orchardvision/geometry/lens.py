@@ -19,14 +19,17 @@ def distort(points: np.ndarray, coefficients: Sequence[float]) -> np.ndarray:
 
 
 def undistort(shown: np.ndarray, coefficients: Sequence[float]) -> np.ndarray:
-    """The inverse of `distort`."""
+    """The inverse of `distort`. NaN in corners that the calibration's polynomial never reaches."""
+    if not coefficients:
+        return shown
     points = shown
-    for _ in range(50 if coefficients else 0):
+    for _ in range(50):
         gain, shift = _terms(points, coefficients)
         points, before = (shown - shift) / gain, points
         if np.abs(points - before).max(initial=0) < 1e-6:
             break
-    return points
+    settled = (np.abs(points - before).max(axis=-1, keepdims=True) < 1e-4) & (gain > 0)
+    return np.where(settled, points, np.nan)
 
 
 def _terms(points: np.ndarray, coefficients: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orchardvision.geometry.camera import Camera
-from orchardvision.geometry.surfaces import OUTLINE_POINTS, P, Surface, densest
+from orchardvision.geometry.surfaces import OUTLINE_POINTS, Surface, densest
 
 # Neighbouring points err together, so a whole outline or skin counts as only a few measurements.
 _RIM_MEASUREMENTS, _SKIN_MEASUREMENTS = 10, 4
@@ -62,7 +62,7 @@ def fit_spheres(surfaces: Surface, camera: Camera) -> Spheres:
     sights, sines = _cones(outline, surfaces.is_rim)
     distances = _distances(skin, sights, sines)[:, None]
     centres, radii = sights * distances, sines[:, None] * distances
-    rim_spread = np.hypot(P["rim"] * radii, 0.5 * distances / camera.focal)
+    rim_spread = np.hypot(_RIM_ROUGHNESS * radii, 0.5 * distances / camera.focal)
     loose_prior = np.eye(4) / radii[..., None] ** 2
 
     for _ in range(6):  # Gauss-Newton, on each ray's and each point's distance from the sphere
@@ -73,12 +73,12 @@ def fit_spheres(surfaces: Surface, camera: Camera) -> Spheres:
         noise = 1.5 * np.median(np.abs(skin_misses), axis=1, keepdims=True)
         skin_spread = np.hypot(_SKIN_ROUGHNESS * radii, noise)
         # Where a leaf cuts the outline, it may lie inside the sphere's, but not outside.
-        binding = np.maximum(surfaces.is_rim, P["inw"] * (rim_misses > 0))
+        binding = np.maximum(surfaces.is_rim, 0.5 * (rim_misses > 0))
         on_rim = binding * _inlying(rim_misses / rim_spread)
         on_skin = _inlying(skin_misses / skin_spread)
         weights = np.c_[
             on_rim * (_RIM_MEASUREMENTS / on_rim.shape[1]) / rim_spread**2,
-            on_skin * (P["skin"] / on_skin.shape[1]) / skin_spread**2,
+            on_skin * (_SKIN_MEASUREMENTS / on_skin.shape[1]) / skin_spread**2,
         ]
         slopes = np.concatenate([unit(offsets), -np.ones_like(misses)[..., None]], axis=2)
         weighted = (slopes * weights[..., None]).transpose(0, 2, 1)
@@ -86,15 +86,23 @@ def fit_spheres(surfaces: Surface, camera: Camera) -> Spheres:
         steps = (covariances @ weighted @ misses[..., None])[..., 0]
         centres, radii = centres - steps[:, :3], radii - steps[:, 3:]
 
-    half_angles = radii[:, 0] / np.linalg.norm(centres, axis=1)
-    whole_areas = np.pi * (half_angles * camera.focal) ** 2 / unit(centres)[:, 2] ** 3
     return Spheres(
         centres,
         radii[:, 0],
         np.sqrt(np.diagonal(covariances, axis1=1, axis2=2)),
         1 - on_rim.sum(axis=1) / (binding.sum(axis=1) + 1e-9),
-        (surfaces.area / whole_areas).clip(max=1),
+        (surfaces.area / _whole_areas(centres, radii, camera)).clip(max=1),
     )
+
+
+def _whole_areas(centres: np.ndarray, radii: np.ndarray, camera: Camera) -> np.ndarray:
+    """(N,) pixels in the ellipse that each sphere would cover."""
+    across = unit(np.cross(centres, (0, 1, 0)))
+    (a, b), (c, d) = (
+        (camera.project(centres + radii * side) - camera.project(centres - radii * side)).T
+        for side in (across, np.cross(unit(centres), across))
+    )
+    return np.pi / 4 * np.abs(a * d - b * c)
 
 
 def _inlying(misses: np.ndarray) -> np.ndarray:
@@ -116,9 +124,7 @@ def _cones(outline: np.ndarray, is_rim: np.ndarray) -> tuple[np.ndarray, np.ndar
     radii = np.maximum(np.abs(a - centres), reach / 2)
     misses = np.abs(points[:, None] - centres[..., None]) - radii[..., None]
     misses /= _ON_CIRCLE * reach[..., None]
-    support = (is_rim[:, None] + 0.1) * np.exp(-(misses**2) / 2) - (misses - 1).clip(0, 2) * P[
-        "out"
-    ] / 2
+    support = (is_rim[:, None] + 0.1) * np.exp(-(misses**2) / 2) - (misses - 1).clip(0, 2)
     best = np.arange(len(points)), support.sum(axis=2).argmax(axis=1)
     inner, outer = (np.arctan(np.abs(centres[best]) + side * radii[best]) for side in (-1, 1))
     aside = np.sin(inner + outer) * np.exp(1j * np.angle(centres[best]))

@@ -10,8 +10,9 @@ from orchardvision.geometry.masks import MaskCrop
 
 OUTLINE_POINTS = 64
 SKIN_POINTS = 128
-UNSURE = 0.5
-"""The weight of an outline point beyond which there is no depth."""
+# Depths from a fruit's skin, in its radii.
+_BEYOND_RIM = 0.3
+_OTHER_FRUIT = (-0.7, 0.85)
 
 
 class Surface(NamedTuple):
@@ -21,9 +22,8 @@ class Surface(NamedTuple):
         outline: (K, 2) columns and rows, evenly along the mask's edge.
         is_rim: (K,) 1 where the fruit ends, and 0 where something nearer or the frame cuts it.
         skin: (M, 2) columns and rows inside the mask.
-        depths: (M,) metres at those; NaN if the mask holds no depth.
+        depths: (M,) metres at those.
         area: The mask's pixels.
-        measured: How many of those have a depth.
     """
 
     outline: np.ndarray
@@ -31,11 +31,10 @@ class Surface(NamedTuple):
     skin: np.ndarray
     depths: np.ndarray
     area: np.ndarray
-    measured: np.ndarray
 
 
 def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
-    """Samples a mask that is not empty, and (H, W) metres with NaN holes."""
+    """Samples a mask, and (H, W) metres with NaN holes, of which some in the mask are known."""
     mask = _without_neighbours(mask, depth, focal)
     x0, y0, x1, y1 = mask.box
     padded, window = np.pad(mask.pixels, 3).astype(np.uint8), depth[y0:y1, x0:x1]
@@ -43,7 +42,7 @@ def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
     # Along the edge, masks spill over and depth flies between the surfaces.
     inward = cv2.distanceTransform(padded, cv2.DIST_L2, 3)[3:-3, 3:-3]
     inner = known & (inward > 0.2 * inward.max())
-    rows, columns = np.nonzero(inner if inner.any() else mask.pixels)
+    rows, columns = np.nonzero(inner if inner.any() else known)
     chosen = np.arange(SKIN_POINTS) * len(rows) // SKIN_POINTS
     rows, columns = rows[chosen], columns[chosen]
     depths, skin = window[rows, columns], np.c_[columns + x0, rows + y0]
@@ -54,10 +53,10 @@ def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
     x, y = np.round(outline + steps[:, None, None] * normals).astype(int).transpose(2, 0, 1)
     beyond = depth[y.clip(0, len(depth) - 1), x.clip(0, depth.shape[1] - 1)]
     rise = (beyond - level) / (radius * level / focal)
-    behind, in_front = (rise > P["rise"]).sum(axis=0), (rise <= P["rise"]).sum(axis=0)
-    is_rim = (behind + UNSURE * 0.5) / (behind + in_front + 0.5)
+    behind, in_front = (rise > _BEYOND_RIM).sum(axis=0), (rise <= _BEYOND_RIM).sum(axis=0)
+    is_rim = (behind + 0.25) / (behind + in_front + 0.5)  # a half, where all three are holes
     is_rim[((outline < 0.6) | (outline > np.subtract(depth.shape[::-1], 1.6))).any(axis=1)] = 0
-    return Surface(outline, is_rim, skin, depths, np.array(mask.area), known.sum())
+    return Surface(outline, is_rim, skin, depths, np.array(mask.area))
 
 
 def _without_neighbours(mask: MaskCrop, depth: np.ndarray, focal: float) -> MaskCrop:
@@ -69,27 +68,26 @@ def _without_neighbours(mask: MaskCrop, depth: np.ndarray, focal: float) -> Mask
         return mask
     nearest = distance_transform_edt(~known, return_distances=False, return_indices=True)
     filled = cv2.medianBlur(window[tuple(nearest)], 3)
-    level, radius = (
-        densest(filled[known]),
-        np.sqrt(mask.area / np.pi) * (1 - P["ext"]) + P["ext"] * max(window.shape) / 2,
-    )
+    level = densest(filled[known])
+    radius = (np.sqrt(mask.area / np.pi) + max(window.shape) / 2) / 2
     rise = (filled - level) / (radius * level / focal)
-    other = mask.pixels & ((rise > P["back"]) | (rise < -P["front"]))
+    other = mask.pixels & ((rise < _OTHER_FRUIT[0]) | (rise > _OTHER_FRUIT[1]))
     # A sliver may only be depth that is a little out of line with the photo.
-    side = 2 * max(round(P["thick"] * radius), 1) + 1
+    side = 2 * max(round(0.14 * radius), 1) + 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
     thick = cv2.morphologyEx(other.astype(np.uint8), cv2.MORPH_OPEN, disc, borderValue=0)
-    if thick.sum() < P["big"] * mask.area:
+    if thick.sum() < 0.1 * mask.area:
         return mask
     rest = mask.pixels & ~(other & (cv2.dilate(thick, disc) > 0))
     rest = cv2.morphologyEx(rest.astype(np.uint8), cv2.MORPH_OPEN, disc, borderValue=0)
-    return MaskCrop.from_array(rest, x0, y0) if rest.sum() > mask.area / 4 else mask
+    enough = rest.sum() > mask.area / 4 and (rest & known).any()
+    return MaskCrop.from_array(rest, x0, y0) if enough else mask
 
 
-def densest(values):
-    each = np.sort(values)
-    half = len(each) // P["part"]
-    return each[(each[half:] - each[:-half]).argmin() + half // 2]
+def densest(values: np.ndarray) -> float:
+    """The middle of the closest-packed half. Unlike the median, a second surface cannot pull it."""
+    each, half = np.sort(values), len(values) // 2
+    return float(each[(each[half:] - each[:-half]).argmin() + half // 2])
 
 
 def _edge(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,21 +100,3 @@ def _edge(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     normals = slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-6)
     # Contours run through the centres of the last pixels inside.
     return np.c_[x, y] + 0.45 * normals, normals
-
-
-P = dict(
-    rise=0.3,
-    tol=0.07,
-    out=2.0,
-    skin=4.0,
-    rim=0.04,
-    skins=0.08,
-    pw=1,
-    inw=0.5,
-    back=0.85,
-    front=0.7,
-    thick=0.14,
-    part=2,
-    big=0.1,
-    ext=0.5,
-)

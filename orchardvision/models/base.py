@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 WARMUP_STEPS = 100
 WEIGHT_DECAY = 0.05
+_CURE = "; lower the learning rate or train at full precision"
 
 
 class OrchardModel(Predictor, L.LightningModule):
@@ -205,12 +206,18 @@ class OrchardModel(Predictor, L.LightningModule):
         if not total.isfinite():
             broken = [name for name, loss in losses.items() if not loss.isfinite()]
             raise FloatingPointError(
-                f"the {' and '.join(broken)} loss is not finite at step {self.global_step}; "
-                "lower the learning rate or train at full precision"
+                f"the {' and '.join(broken)} loss is not finite at step {self.global_step}{_CURE}"
             )
         self.log("loss", total, prog_bar=True, batch_size=batch_size)
         self.log_dict({f"loss/{k}": v for k, v in losses.items()}, batch_size=batch_size)
         return total
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_index: int) -> None:
+        # A finite loss can still have had a gradient that is not, which no checkpoint should keep.
+        if self.trainer.is_last_batch and not all(p.isfinite().all() for p in self.parameters()):
+            raise FloatingPointError(
+                f"the weights are not finite at step {self.global_step}{_CURE}"
+            )
 
     def finish_scores(self) -> Mapping[str, Tensor]:
         """The scores of the batches validated since the last call."""

@@ -1,0 +1,61 @@
+"""The `export` command, int8, and the check that guards both. See also test_contract.py."""
+
+import json
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import pytest
+import torch
+from torchvision.ops import box_iou
+
+from orchardvision import AppleMaskRCNN, ApplePose, DepthSFFNet, export
+from orchardvision.cli import main
+from orchardvision.hub.sources import SAMPLE
+from orchardvision.models import exporting
+from tests import scenes
+
+
+def test_int8_finds_the_same_fruit():
+    photo = SAMPLE / "tree.jpg"
+    assert main(["export", "segment", "--int8", str(photo), "--out", "onnx"]) == 0
+    assert "QuantizeLinear" in {node.op_type for node in onnx.load("onnx/model.onnx").graph.node}
+    assert json.loads(Path("onnx/differences.json").read_text())["int8"] > 0
+    sure = AppleMaskRCNN.from_pretrained().predict(photo, min_score=0.6)
+    assert box_iou(sure.boxes, export.load("onnx").predict(photo).boxes).amax(dim=1).min() > 0.7
+    assert main(["segment", str(photo), "--weights", "onnx", "--out", "out"]) == 0
+    assert main(["export", "segment", "--out", "onnx"]) == 1
+
+
+def test_an_export_that_differs_is_not_written(monkeypatch):
+    write, other = exporting.write_onnx, ApplePose("tiny").net
+    torch.nn.init.normal_(other.tilt.bias, 3)
+    monkeypatch.setattr(exporting, "write_onnx", lambda _, *rest: write(other, *rest))
+    with pytest.raises(ValueError, match="differs from PyTorch"):
+        ApplePose("tiny").export("onnx")
+    assert list(Path().iterdir()) == []
+
+
+def test_upsampling_is_exported_too():
+    model, coarse = DepthSFFNet("tiny"), scenes.depth()[::4, ::4]
+    ours, theirs = (
+        x.upsample(scenes.photo(), coarse) for x in (export.load(model.export("a")), model)
+    )
+    torch.testing.assert_close(ours.meters, theirs.meters, atol=1e-3, rtol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("device", ["cuda", "tensorrt"])
+def test_a_gpu_provider_is_used_or_refused(device):
+    model, provider = ApplePose("tiny"), f"{device}executionprovider"
+    folder = model.export("onnx")
+    if provider not in map(str.lower, onnxruntime.get_available_providers()):
+        with pytest.raises(ValueError, match="has no working"):
+            export.load(folder, device=device)
+        return
+    ours, theirs = (x.predict(scenes.photo()) for x in (export.load(folder, device=device), model))
+    torch.testing.assert_close(ours.scores, theirs.scores, atol=0.01, rtol=0)
+
+
+def test_a_weight_folder_is_no_export():
+    with pytest.raises(ValueError, match="not an exported folder"):
+        export.load(ApplePose("tiny").save_pretrained("weights"))
