@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from orchardvision.geometry.camera import Camera
+    from orchardvision.hub.sources import SAMPLE
     from orchardvision.locate import FruitLocator
     from orchardvision.models.depth_hrnet import DepthHRNet
     from orchardvision.models.depth_sffnet import DepthSFFNet
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "SAMPLE",
     "AppleMaskRCNN",
     "ApplePose",
     "Axes",
@@ -31,6 +33,7 @@ __all__ = [
 
 # Loaded on first use: importing torch and Lightning takes seconds.
 _HOMES = {
+    "SAMPLE": "hub.sources",
     "AppleMaskRCNN": "models.mask_rcnn",
     "ApplePose": "models.pose",
     "Axes": "results",

@@ -103,7 +103,10 @@ def test_refusals_name_the_file(text, message):
 def test_the_lens_is_opencvs_and_rays_undo_it(seed):
     rng = np.random.default_rng(seed)
     lens = rng.uniform(-1, 1, 8) * (0.15, 0.05, 0.003, 0.003, 0.02, 0.05, 0.02, 0.01)
-    camera, points = replace(CAMERA, distortion=lens), rng.uniform(-0.6, 0.6, (50, 3)) + [0, 0, 2]
+    camera, points = (
+        replace(CAMERA, distortion=lens),
+        rng.uniform((-0.6, -0.6, 1.5), (0.6, 0.6, 3), (50, 3)),
+    )
     theirs = cv2.projectPoints(points, np.zeros(3), np.zeros(3), np.reshape(MATRIX, (3, 3)), lens)
     np.testing.assert_allclose(camera.project(points), theirs[0][:, 0], atol=1e-6)
     np.testing.assert_allclose(camera.rays(*theirs[0][:, 0].T) * points[:, 2:], points, atol=1e-5)

@@ -282,7 +282,9 @@ def test_trains_in_mixed_precision(case, model, tmp_path):
     loaded = type(model).from_pretrained(model.save_pretrained(tmp_path / "weights"))
     fitting = trainer(max_epochs=1, limit_train_batches=2, precision="bf16-mixed")
     fitting.fit(loaded, case.data(tmp_path / "data"))
-    assert all(fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}"))
+    assert all(
+        fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}")
+    )
     assert not all(map(torch.equal, loaded.parameters(), model.parameters()))
 
 
@@ -306,7 +308,9 @@ def test_an_export_predicts_the_same_at_any_size(case, model, tmp_path):
 def test_trains_on_cuda(case, tmp_path, precision):
     fitting = trainer(max_epochs=1, accelerator="cuda", devices=1, precision=precision)
     fitting.fit(model := case.model(), case.data(tmp_path))
-    assert all(fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}"))
+    assert all(
+        fitting.callback_metrics[x].isfinite() for x in ("loss", f"val/{model.best_score[0]}")
+    )
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -125,7 +125,23 @@ def test_a_video_with_a_folder_of_depth(frame):
         scenes.save(Path(f"depth/{index}.png"), (frame.depth * 100 * index).astype(np.uint16))
     video.release()
     frame.camera.save("camera.json")
-    assert main("locate row.avi --depth depth --depth-scale 0.001 --every 2 --out out".split()) == 0
+    assert (
+        main(
+            [
+                "locate",
+                "row.avi",
+                "--depth",
+                "depth",
+                "--depth-scale",
+                "0.001",
+                "--every",
+                "2",
+                "--out",
+                "out",
+            ]
+        )
+        == 0
+    )
     depths = {row["image"]: row["z_m"] for row in read_rows("out/fruit.csv") if row["fruit"] == "0"}
     assert float(depths["row/000000"]) / float(depths["row/000002"]) == pytest.approx(0.8, abs=0.01)
 

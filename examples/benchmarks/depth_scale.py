@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 
 from orchardvision import Camera, DepthHRNet, DepthSFFNet
+from orchardvision.loading import open_model
 from orchardvision.models.depth import DepthModel
-from orchardvision.models.depth_families import depth_family
 from orchardvision.synthetic import Frame, render
 
 SEEDS = range(1_000_000, 1_000_008)
@@ -37,9 +37,7 @@ def main() -> None:
     parser.add_argument(
         "weights", nargs="*", default=[DepthHRNet.default_weights, DepthSFFNet.default_weights]
     )
-    models = {
-        name: depth_family(name).from_pretrained(name) for name in parser.parse_args().weights
-    }
+    models = {name: open_model("depth", name) for name in parser.parse_args().weights}
     for distance in DISTANCES_M:
         frames = [render(seed, distance=distance) for seed in SEEDS]
         for name, model in models.items():

@@ -18,8 +18,8 @@ from torch import Tensor
 
 from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData
+from orchardvision.loading import open_model
 from orchardvision.metrics import AbsRel, DeltaAccuracy, DepthBoundaryError
-from orchardvision.models.depth_families import depth_family
 
 NEAR_M, FAR_M = 0.5, 3.86
 """The range of an Azure Kinect."""
@@ -67,7 +67,7 @@ def main() -> None:
     medians = [t.new_ones(t.shape) * k.median() for t, k in zip(truths, known, strict=True)]
     print("each frame's true median:", scores(medians, truths))
     for weights in args.weights:
-        model, predictions, seconds = depth_family(weights).from_pretrained(weights), [], []
+        model, predictions, seconds = open_model("depth", weights), [], []
         for photo in photos:
             start = time.perf_counter()
             predictions.append(model.predict(photo, camera=data.root / "camera.json").meters)

@@ -1,8 +1,9 @@
 """Trains the bundled depth models on rendered orchards and on the widths of real apples.
 
     orchardvision render --out rendered --count 500
-    python examples/recipes/orchard_depth.py hrnet rendered apple-bbch/train.json runs/hrnet
-    python examples/recipes/orchard_depth.py sffnet rendered apple-bbch/train.json runs/sffnet
+    orchardvision label apple-bbch81/images/train --out ripe
+    python examples/recipes/orchard_depth.py hrnet rendered ripe/coco.json runs/hrnet
+    python examples/recipes/orchard_depth.py sffnet rendered ripe/coco.json runs/sffnet
 
 AppleBBCH81 has no depth and no focal length, but a ripe apple is about 70 mm wide. Whatever focal
 length a photo is said to have, each whole apple's width in pixels then gives its depth. The COCO
@@ -79,13 +80,13 @@ def is_whole(apple: dict[str, Any], image: dict[str, Any]) -> bool:
     x, y, width, height = apple["bbox"]
     inside = min(x, y, image["width"] - x - width, image["height"] - y - height) > 1
     disc = math.pi / 4 * max(width, height) ** 2
-    return inside and apple["predicted_iou"] > 0.9 and apple["area"] > 0.78 * disc
+    return inside and apple["score"] > 0.9 and apple["area"] > 0.78 * disc
 
 
 def real_frames(labels: Path, out: Path) -> list[DepthFrame]:
-    """The ripe photos with the most whole apples, each with a depth file that covers only those."""
+    """The photos with the most whole apples, each with a depth file that covers only those."""
     coco, whole = read_json(labels), defaultdict(list)
-    images = {image["id"]: image for image in coco["images"] if image["subset"] == "bbch81"}
+    images = {image["id"]: image for image in coco["images"]}
     for apple in coco["annotations"]:
         if apple["image_id"] in images and is_whole(apple, images[apple["image_id"]]):
             whole[apple["image_id"]].append(apple)
@@ -98,7 +99,7 @@ def real_frames(labels: Path, out: Path) -> list[DepthFrame]:
         for apple, width in zip(whole[key], widths, strict=True):
             centre = focal * APPLE_WIDTH_M / width
             depth[rle.decode(apple["segmentation"]) > 0] = centre - APPLE_WIDTH_M / 3  # the skin
-        photo = load_image(labels.parent / "images/train" / image["file_name"])
+        photo = load_image(labels.parent / image["file_name"])
         frame = DepthFrame(out / f"{key}.png", out / f"{key}-depth.png", REAL_FOCAL_PX, 0.001)
         write_depth(frame.depth_path, repeated(depth, focal, cv2.INTER_NEAREST_EXACT))
         Image.fromarray(repeated(photo, focal, cv2.INTER_AREA)).save(frame.path)

@@ -48,7 +48,11 @@ def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
     depths, skin = window[rows, columns], np.c_[columns + x0, rows + y0]
 
     edge, normals = _edge(padded)
-    outline, radius, level = edge + (x0 - 3, y0 - 3), max(window.shape) / 2, np.median(depths)
+    outline, radius, level = (
+        np.add(edge, (x0 - 3, y0 - 3)),
+        max(window.shape) / 2,
+        np.median(depths),
+    )
     steps = 1.5 + radius * np.array([0.1, 0.2, 0.3])
     x, y = np.round(outline + steps[:, None, None] * normals).astype(int).transpose(2, 0, 1)
     beyond = depth[y.clip(0, len(depth) - 1), x.clip(0, depth.shape[1] - 1)]

@@ -78,7 +78,7 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
                     for xs in inputs_for(name, photos)
                 )
                 quantise(staged / f"{name}.onnx", feeds)
-            differences["int8"] = check(staged, "int8", photos)
+            differences["int8"] = check(staged, "int8", [*photos, trials[-1]])
         write_json(staged / "differences.json", differences)
     return Path(folder).expanduser()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from orchardvision.extras import import_extra
 
-MIN_CHANNELS = 16
+CHANNELS = range(16, 65)
 
 
 def quantise(path: Path, feeds: Iterable[dict[str, np.ndarray]]) -> None:
@@ -35,14 +35,17 @@ def quantise(path: Path, feeds: Iterable[dict[str, np.ndarray]]) -> None:
 
 
 def _worth_quantising(graph: Any) -> list[str]:
-    """Wide spatial convolutions and their ReLUs. The others lose much accuracy for little speed."""
+    """Dense spatial convolutions and their ReLUs.
+
+    Pointwise and depthwise ones, and the wide ones on small maps, lose much for little speed.
+    """
     shapes = {weight.name: weight.dims for weight in graph.initializer}
     chosen = [
         node
         for node in graph.node
         if node.op_type == "Conv"
         and len(shape := shapes.get(node.input[1], ())) == 4
-        and min(shape[:2]) >= MIN_CHANNELS
+        and all(width in CHANNELS for width in shape[:2])
         and max(shape[2:]) > 1
     ]
     outputs = {node.output[0] for node in chosen}

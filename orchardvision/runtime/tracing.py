@@ -6,13 +6,12 @@ This uses PyTorch's tracing exporter, which follows the shapes that depend on wh
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from orchardvision.predictors.base import Graph
+from orchardvision.runtime.operators import PlainOperators
 
 OPSET = 18
 
@@ -44,32 +43,5 @@ class _Traced(nn.Module):
         self.network, self.call = network, call
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        with _PlainOperators():
+        with PlainOperators():
             return self.call(self.network, *inputs)
-
-
-def _movedim(tensor: Tensor, source: int, destination: int) -> Tensor:
-    order = list(range(tensor.ndim))
-    order.insert(destination % tensor.ndim, order.pop(source))
-    return tensor.permute(order)
-
-
-def _unflatten(tensor: Tensor, dim: int, sizes: Any) -> Tensor:
-    shape, dim = list(tensor.shape), dim % tensor.ndim
-    return tensor.reshape(*shape[:dim], *sizes, *shape[dim + 1 :])
-
-
-_REWRITES: dict[Any, Callable[..., Tensor]] = {
-    Tensor.movedim: _movedim,
-    Tensor.unflatten: _unflatten,
-    Tensor.mT.__get__: lambda tensor: tensor.transpose(-1, -2),  # type: ignore[attr-defined]
-    Tensor.contiguous: lambda tensor, **_: tensor,
-    Tensor.asinh: lambda x: x.sign() * (x.abs() + (x * x + 1).sqrt()).log(),
-}
-
-
-class _PlainOperators(TorchFunctionMode):
-    """Spells out the operators that the exporter lacks or gets wrong."""
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return _REWRITES.get(func, func)(*args, **(kwargs or {}))

@@ -11,7 +11,7 @@ from orchardvision.losses.detection import mask_loss
 from orchardvision.nets.blocks import ImageInput
 from orchardvision.nets.mask_rcnn.config import MaskRCNNConfig
 from orchardvision.nets.mask_rcnn.heads import MASK_SIDE, BoxHead, MaskHead, RegionFeatures
-from orchardvision.nets.mask_rcnn.proposals import ProposalNetwork, is_wide_enough
+from orchardvision.nets.mask_rcnn.proposals import ProposalNetwork, clipped, is_wide_enough
 from orchardvision.nets.mask_rcnn.pyramid import FeaturePyramid
 from orchardvision.nets.mask_rcnn.targets import Target, is_ignored
 
@@ -85,7 +85,7 @@ class MaskRCNN(nn.Module):
         logits, boxes = self.box_head(features, [boxes])
         # One fruit has one class, so classes share the objectness and suppress each other.
         scores = ((1 - logits.softmax(dim=1)[:, 0]) * quality).sqrt()
-        labels, boxes = logits[:, 1:].argmax(dim=1), ops.clip_boxes_to_image(boxes, size)
+        labels, boxes = logits[:, 1:].argmax(dim=1), clipped(boxes, size)
         usable = (scores >= min_score) & is_wide_enough(boxes)
         boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
         keep = ops.nms(boxes, scores, self.config.nms_iou)

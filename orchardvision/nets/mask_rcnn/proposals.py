@@ -27,6 +27,12 @@ def is_wide_enough(boxes: Tensor) -> Tensor:
     return (boxes[:, 2] - boxes[:, 0] >= MIN_SIDE) & (boxes[:, 3] - boxes[:, 1] >= MIN_SIDE)
 
 
+def clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
+    """(N, 4) boxes inside a (height, width) image. torchvision's fails in ONNX when N is 0."""
+    limits = torch.stack([torch.as_tensor(side) for side in size[::-1] * 2])
+    return torch.minimum(boxes.clamp(min=0), limits.to(boxes))
+
+
 class Candidates(NamedTuple):
     """One box per anchor: (A, 4) anchors, (B, A, 4) boxes and (B, A) logits."""
 
@@ -74,7 +80,7 @@ class ProposalNetwork(nn.Module):
         boxes: Tensor, logits: Tensor, size: tuple[int, int], min_score: float | Tensor, limit: int
     ) -> tuple[Tensor, Tensor]:
         """One image's best distinct (N, 4) boxes and their (N,) scores."""
-        scores, boxes = logits.detach().sigmoid(), ops.clip_boxes_to_image(boxes.detach(), size)
+        scores, boxes = logits.detach().sigmoid(), clipped(boxes.detach(), size)
         usable = (scores >= min_score) & is_wide_enough(boxes)
         scores, order = scores[usable].sort(descending=True)
         boxes, scores = boxes[usable][order[: 6 * limit]], scores[: 6 * limit]

@@ -1,0 +1,133 @@
+"""Scores FruitLocator on rendered frames, and against callipers on real ones.
+
+    orchardvision render --out unseen --seed 1000000 --count 40 --baseline 0.06 \\
+        --camera examples/benchmarks/camera.json
+    python examples/benchmarks/locate_scores.py unseen kinect-orchard
+
+The locator finds the fruit itself, and a find counts for the fruit whose box it overlaps most, from
+an IoU of 0.3. Rendered apples count from half visible, at 0.5 to 2 m. Their "sensor" depth is
+spoilt as `sensor_depth.py` says. "Covered" is the share of errors within their stated 90% bounds.
+"""
+
+import argparse
+import csv
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from sensor_depth import sensed
+from torchvision.ops import box_convert, box_iou
+
+from orchardvision import Camera, FruitLocator, Fruits
+from orchardvision.geometry.spheres import unit
+from orchardvision.io.depth import read_depth
+from orchardvision.io.files import read_json
+
+
+def matched(fruits: Fruits, boxes: torch.Tensor) -> tuple[Fruits, np.ndarray]:
+    """The finds for some xyxy boxes, and which of the boxes have one."""
+    overlap, index = torch.nn.functional.pad(box_iou(boxes, fruits.boxes), (0, 1)).max(dim=1)
+    return fruits[index[overlap > 0.3]], (overlap > 0.3).numpy()
+
+
+def degrees_between(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return np.degrees(np.arccos((ours * theirs).sum(axis=1).clip(-1, 1)))
+
+
+def rendered_errors(locator: FruitLocator, folder: Path, source: str) -> dict[str, np.ndarray]:
+    coco, camera = read_json(folder / "apples.json"), Camera.from_file(folder / "camera.json")
+    columns = defaultdict(list)
+    for image in coco["images"]:
+        apples = [
+            each
+            for each in coco["annotations"]
+            if each["image_id"] == image["id"]
+            and each["visible_share"] >= 0.5
+            and 0.5 <= each["center_m"][2] <= 2
+        ]
+        if not apples:
+            continue
+        name = Path(image["file_name"]).name
+        depth = sensed(read_depth(folder / "depth" / name, 0.001), image["id"])
+        given = {"sensor": {"depth": depth}, "stereo": {"right": folder / "right" / name}}
+        fruits = locator.locate(folder / "rgb" / name, camera=camera, **given.get(source, {}))
+        boxes = box_convert(torch.tensor([each["bbox"] for each in apples]), "xywh", "xyxy")
+        ours, found = matched(fruits, boxes)
+        truth = {
+            key: np.array([each[key] for each in apples])[found]
+            for key in ("center_m", "diameter_m", "stem_m", "calyx_m")
+        }
+        axes, sights = unit(truth["calyx_m"] - truth["stem_m"]), unit(truth["center_m"])
+        tilts = 90 - degrees_between(axes, sights)
+        for key, values in {
+            "found": found,
+            "centre": 1000 * np.linalg.norm(ours.centers_m.numpy() - truth["center_m"], axis=1),
+            "diameter": 1000 * np.abs(ours.diameters_m.numpy() - truth["diameter_m"]),
+            "axis": degrees_between(ours.axes.numpy(), axes),
+            "tilt": np.abs(ours.directions.tilts.numpy() - tilts),
+            "centre bound": 1000 * ours.center_errors_m,
+            "diameter bound": 1000 * ours.diameter_errors_m,
+            "axis bound": ours.axis_errors_deg,
+            "always down": degrees_between(np.array([0, 1, 0]), axes),
+            "no tilt": np.abs(tilts),
+            "true size": 1000 * truth["diameter_m"],
+        }.items():
+            columns[key].append(values)
+    return {key: np.concatenate(values) for key, values in columns.items()}
+
+
+def report_rendered(source: str, errors: dict[str, np.ndarray]) -> None:
+    print(f"rendered, {source}: {errors['found'].sum()} of {len(errors['found'])} apples found")
+    for name in ("centre", "diameter", "axis"):
+        if (known := np.isfinite(errors[name])).any():
+            error, bound = errors[name][known], errors[f"{name} bound"][known]
+            sure = bound < np.median(bound)
+            print(
+                f"  {name}: {known.sum()} known, median {np.median(error):.1f}, mean "
+                f"{error.mean():.1f} ({error[sure].mean():.1f} in the surer half), "
+                f"covered {(error <= bound).mean():.0%}"
+            )
+    sizes = errors["true size"]
+    medians = (f"{key} {np.median(errors[key]):.1f}" for key in ("tilt", "no tilt", "always down"))
+    print(
+        f"  medians: {', '.join(medians)}; one size {np.abs(sizes - np.median(sizes)).mean():.1f}"
+    )
+
+
+def report_callipers(locator: FruitLocator, folder: Path) -> None:
+    rows = list(csv.DictReader((folder / "calliper.csv").read_text().splitlines()))
+    rows, ours = [row for row in rows if row["fruit"].isdigit()], []
+    for frame in dict.fromkeys(row["frame"] for row in rows):
+        [photo], depth = folder.glob(f"rgb/{frame}.*"), folder / f"depth/{frame}.png"
+        fruits = locator.locate(photo, camera=folder / "camera.json", depth=depth)
+        for row in (row for row in rows if row["frame"] == frame):
+            box = torch.tensor([[float(row[key]) for key in ("x0", "y0", "x1", "y1")]])
+            ours.append(1000 * next(iter(matched(fruits, box)[0].diameters_m.tolist()), np.nan))
+    truth, sizes = np.array([float(row["diameter_mm"]) for row in rows]), np.array(ours)
+    sized, plain = np.isfinite(sizes), np.array([row["occluded"] == "no" for row in rows])
+    bias = sizes[sized & plain].mean() / truth[sized & plain].mean()
+    print(f"real: {sized.sum()} of {len(rows)} apples sized, raw bias {bias - 1:+.1%}")
+    for name, chosen in (("unoccluded", sized & plain), ("occluded", sized & ~plain)):
+        scaled, true = sizes[chosen] / bias, truth[chosen]
+        print(
+            f"  {chosen.sum()} {name}: MAE {np.abs(scaled - true).mean():.1f} mm, correlation "
+            f"{np.corrcoef(scaled, true)[0, 1]:.2f}; guessing 72 mm {np.abs(72 - true).mean():.1f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rendered", type=Path)
+    parser.add_argument("kinect", type=Path)
+    parser.add_argument("--sources", nargs="*", default=["sensor", "stereo", "monocular"])
+    parser.add_argument("--segmenter")
+    args = parser.parse_args()
+    locator = FruitLocator(segmenter=args.segmenter)
+    report_callipers(locator, args.kinect)
+    for source in args.sources:
+        report_rendered(source, rendered_errors(locator, args.rendered, source))
+
+
+if __name__ == "__main__":
+    main()
