@@ -1,6 +1,7 @@
 """DepthData: photos with measured depth."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,13 @@ from torch.utils.data import Dataset
 
 from orchardvision.augment import DepthAugment
 from orchardvision.data.base import OrchardData
+from orchardvision.data.cache import Cache
 from orchardvision.data.depth_frames import DepthFrame, read_depth_frames
 from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
 from orchardvision.geometry.camera import Camera, as_camera, assumed_focal
 from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL, to_working_focal
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import to_tensor
+from orchardvision.io.images import RGB, to_tensor
 
 
 class DepthData(OrchardData[DepthFrame]):
@@ -99,20 +101,15 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
         zoom: float = 1.0,
     ) -> None:
         self.frames, self.focal, self.size, self.repeats = frames, focal, size, repeats
-        self.zoom = zoom
+        self.zoom, self.cache = zoom, Cache()
 
     def __len__(self) -> int:
         return len(self.frames) * self.repeats
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        frame = self.frames[index // self.repeats]
-        image, depth = frame.load()
-        zoom = random_zoom(self.zoom)
-        image, factor = to_working_focal(
-            image, frame.focal or assumed_focal(*depth.shape), self.focal * zoom
-        )
-        # The nearest value, since an average across an edge is a distance where nothing is.
-        resized = cv2.resize(depth, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        frame, zoom = self.frames[index // self.repeats], random_zoom(self.zoom)
+        load = partial(_at_focal, frame, self.focal * zoom)
+        image, resized, factor = self.cache.get(frame.path, load) if self.zoom == 1 else load()
         top, left = random_corner(np.isfinite(resized), self.size)
 
         def crop(maps: Tensor, fill: float) -> Tensor:
@@ -125,6 +122,14 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
             "factor": torch.tensor(factor * zoom),
             "calibrated": torch.tensor(frame.focal is not None),
         }
+
+
+def _at_focal(frame: DepthFrame, focal: float) -> tuple[RGB, np.ndarray, float]:
+    image, depth = frame.load()
+    image, factor = to_working_focal(image, frame.focal or assumed_focal(*depth.shape), focal)
+    # The nearest value, since an average across an edge is a distance where nothing is.
+    resized = cv2.resize(depth, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return image, resized, factor
 
 
 class WholeFrames(Dataset[dict[str, Any]]):

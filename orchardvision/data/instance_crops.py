@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from orchardvision.data.annotations import Annotation, LabelledPhoto
+from orchardvision.data.cache import Cache
 from orchardvision.data.painting import draw_occluder, paste_smaller
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.images import RGB, to_tensor
@@ -70,7 +71,7 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
     ) -> None:
         self.photos, self.classes, self.size, self.repeats = photos, list(classes), size, repeats
         self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
-        self.transform = transform
+        self.transform, self.cache = transform, Cache()
 
     def __len__(self) -> int:
         return len(self.photos) * self.repeats
@@ -106,7 +107,7 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
     ) -> _Piece:
         x0, y0, x1, y1 = window = _choose_window(photo, width, height, rng)
         image = np.full((y1 - y0, x1 - x0, 3), 114, np.uint8)
-        inside = photo.load()[y0:y1, x0:x1]
+        inside = self.cache.get(photo.path, photo.load)[y0:y1, x0:x1]
         image[: inside.shape[0], : inside.shape[1]] = inside
         ids = np.zeros(image.shape[:2], np.int32)
         fruit, boxes = [], []

@@ -11,6 +11,7 @@ from torch.utils.data import Dataset
 
 from orchardvision.augment import StereoAugment
 from orchardvision.data.base import OrchardData
+from orchardvision.data.cache import Cache
 from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
 from orchardvision.data.stereo_pairs import LoadedPair, StereoPair, outlines, read_stereo_pairs
 from orchardvision.io.files import PathLike
@@ -101,14 +102,14 @@ class StereoCrops(Dataset[dict[str, Tensor]]):
         shift: bool = False,
     ) -> None:
         self.pairs, self.size, self.repeats = pairs, size, repeats
-        self.zoom, self.shift = zoom, shift
+        self.zoom, self.shift, self.cache = zoom, shift, Cache()
 
     def __len__(self) -> int:
         return len(self.pairs) * self.repeats
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        zoom = random_zoom(self.zoom)
-        left, right, disparity, ids = resized(self.pairs[index // self.repeats].load(), zoom)
+        pair, zoom = self.pairs[index // self.repeats], random_zoom(self.zoom)
+        left, right, disparity, ids = resized(self.cache.get(pair.path, pair.load), zoom)
         known = np.isfinite(disparity)
         top, start = random_corner(known, self.size)
 
