@@ -13,6 +13,8 @@ MIN_DEPTH_SHARE = 0.2
 MIN_DEPTH_PIXELS = 12
 MAX_DIAMETER_ERROR = 0.3
 """As a share of the diameter. A size that is less sure than this would be a guess."""
+PLAIN_ERROR = 0.08
+"""The same for a fruit in plain view."""
 
 NO_DEPTH = "too little depth on the fruit"
 NO_OUTLINE = "too little round outline is seen to tell the size"
@@ -38,7 +40,7 @@ def measure_fruit(
         measured = np.isfinite(meters[y0:y1, x0:x1][mask.pixels]).sum()
         depth_shares[index] = measured / max(mask.area, 1)
         if measured >= MIN_DEPTH_PIXELS and depth_shares[index] >= MIN_DEPTH_SHARE:
-            surfaces[index] = sample_surface(mask, meters, camera.focal)
+            surfaces[index] = sample_surface(mask, found.image, meters, camera.focal)
 
     shapes = ((3,), (), (4,), (), ())
     spheres = Spheres(*(np.full((len(found), *shape), np.nan) for shape in shapes))
@@ -53,18 +55,19 @@ def measure_fruit(
         for radius, error in zip(spheres.radii, diameter_errors, strict=True)
     )
     sized = np.where([reason is None for reason in reasons], size_scale, np.nan)
+    diameters, diameter_errors = _pooled(2 * spheres.radii * sized, diameter_errors * sized)
     axes = _axes(directions, camera)
     if camera_to_robot is not None:
         centres, axes = moved(centres, camera_to_robot), unit(axes @ camera_to_robot[:3, :3].T)
     arrays = {
         "centers_m": centres,
-        "diameters_m": 2 * spheres.radii * sized,
+        "diameters_m": diameters,
         "axes": axes,
         "distances_m": distances,
         "visible_shares": spheres.visible_shares,
         "depth_shares": depth_shares,
         "center_errors_m": centre_errors,
-        "diameter_errors_m": diameter_errors * sized,
+        "diameter_errors_m": diameter_errors,
         "axis_errors_deg": _axis_errors(directions),
     }
     return Fruits(
@@ -88,8 +91,31 @@ def _reason(diameter: float, error: float, depth: DepthMap) -> str | None:
 
 def _errors(spheres: Spheres, depth: DepthMap, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     """The (N,) 90% bounds on the centre and the diameter. The factors suit rendered frames."""
-    centre = np.linalg.norm(spheres.spreads[:, :3], axis=1) * 3
-    return centre, spheres.spreads[:, 3] * 5
+    diameters, distances = 2 * spheres.radii, np.linalg.norm(spheres.centres, axis=1)
+    size = np.hypot(4.5 * spheres.spreads[:, 3], 0.9 * spheres.misfits**2 * diameters)
+    place = np.hypot(1.16 * np.linalg.norm(spheres.spreads[:, :3], axis=1), 0.48 * size)
+    # What the fit cannot see: all of a fruit's depth being off by one share.
+    share: float | np.ndarray = MONOCULAR_ERROR if depth.source == "monocular" else 0
+    if depth.source == "stereo":
+        share = STEREO_ERROR_PX * spheres.centres[:, 2] / (camera.fx * camera.check_baseline())
+    return np.hypot(place, share * distances), np.hypot(size, share * diameters)
+
+
+def _pooled(diameters: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Draws each doubtful size, at most halfway, toward that of the frame's plainly seen fruit.
+
+    Fruit on one tree are alike, so a short arc that suggests an odd size has more likely misled.
+    Plainly seen fruit stay as measured, and so does whatever is clearly of another kind.
+    """
+    plain = diameters[errors < 1.5 * PLAIN_ERROR * diameters]
+    if len(plain) < 3:
+        return diameters, errors
+    typical = np.median(plain)
+    variety = 1.645 * max(0.1 * typical, 1.48 * np.median(np.abs(plain - typical)))
+    doubt = (errors**2 - (PLAIN_ERROR * diameters) ** 2).clip(min=0)
+    oddness = (diameters - typical) ** 2 / (errors**2 + variety**2)
+    weights = (doubt / (doubt + variety**2)).clip(max=0.5) / (1 + (oddness / 2) ** 2)
+    return diameters + weights * (typical - diameters), np.sqrt(errors**2 - weights * doubt)
 
 
 def _axes(directions: Axes, camera: Camera) -> np.ndarray:

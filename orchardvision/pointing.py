@@ -19,6 +19,7 @@ BATCH_SIZE = 32
 PEAKS = 3
 """Each point's highest peaks, among which the field chooses a pair."""
 _SHIFT_SIGMA = 1.5  # cells
+_OFF_CENTRE = 0.25  # of the crop
 
 
 def as_boxes(boxes: "ArrayLike | Tensor | None", image: RGB) -> Tensor:
@@ -73,9 +74,13 @@ def decode(heatmaps: Tensor, fields: Tensor) -> tuple[Tensor, Tensor]:
     agreement = (flow.mT * F.normalize(calyxes - stems, dim=-1).flatten(1, 2)).sum(-1).clamp(0, 1)
     masses = masses.clamp(max=1) * (heights > 0)
     both = (masses[:, 0, :, None] * masses[:, 1, None]).flatten(1).sqrt()
-    scores, best = (both * (0.3 + 0.7 * agreement)).max(dim=1)
+    scores = both * (0.3 + 0.7 * agreement)
+    # The ends lie on opposite sides, though one dimple that could be either peaks in both maps.
+    off_centre = ((stems + calyxes) / (2 * side) - 0.5).norm(dim=-1).flatten(1)
+    best = (scores * (-((off_centre / _OFF_CENTRE) ** 2)).exp()).argmax(dim=1)
     each = torch.arange(len(best))
-    return torch.stack([points[each, 0, best // PEAKS], points[each, 1, best % PEAKS]], 1), scores
+    ends = [points[each, 0, best // PEAKS], points[each, 1, best % PEAKS]]
+    return torch.stack(ends, dim=1), scores[each, best]
 
 
 def _climbed(heatmaps: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:

@@ -55,7 +55,7 @@ def test_each_source_of_depth(locator, frame, source, limit):
     if source == "monocular":
         assert found.diameters_m.isnan().all()
     else:
-        assert np.median(np.abs(matched.diameters_m.numpy() - truth.diameters)) < 0.005
+        assert np.nanmedian(np.abs(matched.diameters_m.numpy() - truth.diameters)) < 0.005
 
 
 def test_calibration_sets_one_factor(frame, fruits):

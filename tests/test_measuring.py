@@ -11,11 +11,14 @@ from orchardvision.geometry.masks import MaskCrop
 from tests import scenes
 
 CAMERA = Camera.centred(640, 480, 400)
+BLACK = np.zeros((480, 640, 3), np.uint8)
 BALL = (0.05, -0.02, 0.7, 0.08)
 
 
-def measure(meters, masks, camera=CAMERA, source="sensor", axis=(0, 20), tilt=0.0, **options):
-    image, crops = np.zeros((480, 640, 3), np.uint8), tuple(map(MaskCrop.from_array, masks))
+def measure(
+    meters, masks, camera=CAMERA, source="sensor", axis=(0, 20), tilt=0.0, image=BLACK, **options
+):
+    crops = tuple(map(MaskCrop.from_array, masks))
     boxes, ones = torch.tensor([c.box for c in crops]).float().view(-1, 4), torch.ones(len(crops))
     found = Instances(boxes, ones, 0 * ones.long(), crops, ("apple",), image)
     middles, half = (boxes[:, :2] + boxes[:, 2:]) / 2, torch.tensor(axis) / 2
@@ -70,6 +73,22 @@ def test_a_fruit_cut_by_the_frame():
 def test_a_mask_that_takes_in_the_fruit_behind():
     meters, masks = scenes.balls(CAMERA, [BALL, (0.1, -0.02, 0.8, 0.08)])
     assert_finds(measure(meters, [masks[0] | masks[1]]), [BALL], 2)
+
+
+def test_only_a_doubtful_size_leans_on_the_others():
+    balls = [(x, 0.2, 0.7, 0.07) for x in (-0.2, 0, 0.2)] + [(-0.2, -0.1, 0.7, 0.05), BALL]
+    meters, masks = scenes.balls(CAMERA, balls)
+    meters[:280, 340:], masks[-1][:, 340:] = 0.5, False
+    fruits, alone = measure(meters, masks), measure(meters, masks[-1:])
+    assert_finds(fruits[:4], balls[:4], 1)
+    assert (alone.diameters_m + 0.07) / 2 - 1e-3 < fruits.diameters_m[4] < alone.diameters_m - 1e-3
+
+
+def test_an_outline_moves_to_the_edge_in_the_photo():
+    meters, [mask] = scenes.balls(CAMERA, [BALL])
+    _, [tight] = scenes.balls(CAMERA, [(*BALL[:3], 0.074)])
+    image = np.where(mask[..., None], (200, 40, 40), (50, 120, 40)).astype(np.uint8)
+    assert_finds(measure(meters, [tight], image=image), [BALL], 2)
 
 
 def test_a_hole_gives_nan_and_a_reason():

@@ -1,15 +1,12 @@
 """Trains the bundled segmenter on AppleBBCH81 and AppleBBCH76.
 
     orchardvision label apple-bbch --out outlined
-    orchardvision render --out rendered/a --seed 0 --count 150
-    orchardvision render --out rendered/b --seed 1000 --count 180
-    python examples/recipes/apple_masks.py outlined/coco.json rendered runs/apple-masks
+    python examples/recipes/apple_masks.py outlined/coco.json runs/apple-masks
 
 `label` turns the makers' YOLO boxes into masks, model-labelled with SAM. The makers left most
 apples on background trees unlabelled, which would teach that small apples are background. So after
 a short first round, what that model finds beyond the labels, and every small red blob, become
-regions that the second round neither rewards nor punishes. A third round adds rendered frames,
-whose masks are exact also in clusters and behind leaves. Run it again to resume.
+regions that the second round neither rewards nor punishes. Run it again to resume.
 """
 
 import argparse
@@ -38,7 +35,6 @@ CREDIT = (
 )
 MIN_SAM_IOU = 0.87
 MIN_TEACHER_SCORE = 0.36
-MIN_RENDERED_PX = 15
 
 
 def first_labels(source: Path) -> dict[str, Any]:
@@ -82,24 +78,6 @@ def with_ignored_regions(coco: dict[str, Any], teacher: AppleMaskRCNN) -> dict[s
     return coco
 
 
-def with_rendered(coco: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Adds the frames that have several large apples. The tiniest fruit become crowd regions."""
-    images, annotations = coco["images"], coco["annotations"]
-    for file in sorted(folder.rglob("apples.json")):
-        rendered = read_json(file)
-        for image in rendered["images"]:
-            apples = [a for a in rendered["annotations"] if a["image_id"] == image["id"]]
-            if sum(max(apple["bbox"][2:]) >= 2 * MIN_RENDERED_PX for apple in apples) < 3:
-                continue
-            path = str(file.absolute().parent / image["file_name"])
-            images.append(image | {"id": path, "file_name": path})
-            for apple in apples:
-                crowd = apple["iscrowd"] or max(apple["bbox"][2:]) < MIN_RENDERED_PX
-                own = {"id": len(annotations) + 1, "image_id": path, "iscrowd": int(crowd)}
-                annotations.append(apple | own)
-    return coco
-
-
 def train(model: AppleMaskRCNN, labels: Path, out: Path, epochs: int, **options: Any) -> None:
     """One resumable round, which leaves its weights in `out/model`."""
     checkpoint = ModelCheckpoint(out, "last", every_n_train_steps=115, enable_version_counter=False)
@@ -120,7 +98,6 @@ def train(model: AppleMaskRCNN, labels: Path, out: Path, epochs: int, **options:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("labels", type=Path)
-    parser.add_argument("rendered", type=Path)
     parser.add_argument("out", type=Path)
     args = parser.parse_args()
     L.seed_everything(0)
@@ -130,17 +107,11 @@ def main() -> None:
         write_json(teacher / "labels.json", first_labels(args.labels), indent=None)
         train(AppleMaskRCNN(lr=1e-3), teacher / "labels.json", teacher, epochs=7, copies=0)
 
-    earlier = teacher
-    for name, lr, epochs in (("real", 1e-3, 38), ("mixed", 4e-4, 9)):
-        out = args.out / name
-        if not (out / "model").exists():
-            model = AppleMaskRCNN.from_pretrained(earlier / "model", lr=lr)
-            if not (out / "labels.json").exists():
-                labels = with_ignored_regions(first_labels(args.labels), model)
-                labels = with_rendered(labels, args.rendered) if name == "mixed" else labels
-                write_json(out / "labels.json", labels, indent=None)
-            train(model, out / "labels.json", out, epochs)
-        earlier = out
+    model, final = AppleMaskRCNN.from_pretrained(teacher / "model", lr=1e-3), args.out / "final"
+    if not (final / "labels.json").exists():
+        labels = with_ignored_regions(first_labels(args.labels), model)
+        write_json(final / "labels.json", labels, indent=None)
+    train(model, final / "labels.json", final, epochs=38)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Copies a trained weight folder into the package, at half precision.
 
-    python examples/recipes/bundle.py runs/apple-masks/mixed/model maskrcnn-slim.apple-bbch
+    python examples/recipes/bundle.py runs/apple-masks/final/model maskrcnn-slim.apple-bbch
 
 A card already there is kept. Measure the bundled weights again and update its scores.
 """

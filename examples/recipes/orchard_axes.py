@@ -53,6 +53,16 @@ class OtherCameras(AxisAugment):
         return (crops + normal(0.008, 1, 1, 1) * torch.randn_like(crops[:, :1])).clamp(0, 1), points
 
 
+class MostlyHanging(OtherCameras):
+    """Turns most upturned fruit back down, so that a stem that looks like a calyx is on top."""
+
+    def forward(self, patches: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        upturned = (points[:, 1, 1] < points[:, 0, 1]) & (torch.rand(len(points)) < 0.7)
+        patches[upturned] = patches[upturned].flip(2, 3)
+        points[upturned] = patches.shape[-1] - points[upturned]
+        return super().forward(patches, points)
+
+
 def agreed_axis(model: ApplePose, image: RGB, box: np.ndarray) -> Axis | None:
     """The median over turned and mirrored views of one fruit, if they agree."""
     patch, corner, scale = cut_square(image, box, _PATCH_PX / _BOX_PX, _PATCH_PX)
@@ -101,20 +111,22 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
     torch.set_flush_denormal(True)
-    options = {"val_share": 0, "crops_per_photo": 1, "augment": OtherCameras(light=0.3, blur=0.03)}
+    options = {"val_share": 0, "crops_per_photo": 1}
 
     first, second = args.out / "rendered", args.out / "mixed"
     if not (first / "model").exists():
         L.seed_everything(0)
-        model, data = ApplePose(lr=6e-3), KeypointData(args.closeups, **options)
+        augment = OtherCameras(light=0.3, blur=0.03)
+        model, data = ApplePose(lr=6e-3), KeypointData(args.closeups, augment=augment, **options)
         fit_stage(model, data, first, 8000, gradient_clip_val=5.0)
         model.credits = [f"Backgrounds and unlabelled apples from {BBCH_CREDIT}"]
         model.save_pretrained(first / "model")
 
     L.seed_everything(1)
-    teacher, model = (ApplePose.from_pretrained(first / "model", lr=3e-3) for _ in range(2))
-    data = WithRealApples(args.closeups, args.photos, teacher, **options)
-    fit_stage(model, data, second, 4000, gradient_clip_val=5.0)
+    teacher, model = (ApplePose.from_pretrained(first / "model", lr=4e-3) for _ in range(2))
+    augment = MostlyHanging(degrees=40, any_angle=0.05, box_jitter=0.06, light=0.25, blur=0.02)
+    data = WithRealApples(args.closeups, args.photos, teacher, augment=augment, **options)
+    fit_stage(model, data, second, 9000, gradient_clip_val=5.0)
     model.save_pretrained(second / "model")
 
 

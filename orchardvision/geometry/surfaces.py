@@ -1,4 +1,4 @@
-"""What a mask and a depth map show of one fruit: its outline, and points on its skin."""
+"""What a mask, a photo and a depth map show of one fruit: its outline, and points on its skin."""
 
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ class Surface(NamedTuple):
     area: np.ndarray
 
 
-def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
-    """Samples a mask, and (H, W) metres with NaN holes, of which some in the mask are known."""
+def sample_surface(mask: MaskCrop, image: np.ndarray, depth: np.ndarray, focal: float) -> Surface:
+    """Samples a mask, its photo and (H, W) metres, of which some in the mask are not NaN."""
     mask = _without_neighbours(mask, depth, focal)
     x0, y0, x1, y1 = mask.box
     padded, window = np.pad(mask.pixels, 3).astype(np.uint8), depth[y0:y1, x0:x1]
@@ -60,6 +60,7 @@ def sample_surface(mask: MaskCrop, depth: np.ndarray, focal: float) -> Surface:
     behind, in_front = (rise > _BEYOND_RIM).sum(axis=0), (rise <= _BEYOND_RIM).sum(axis=0)
     is_rim = (behind + 0.25) / (behind + in_front + 0.5)  # a half, where all three are holes
     is_rim[((outline < 0.6) | (outline > np.subtract(depth.shape[::-1], 1.6))).any(axis=1)] = 0
+    outline = _on_colour_edge(outline, normals, image, reach=max(1.5, 0.12 * radius))
     return Surface(outline, is_rim, skin, depths, np.array(mask.area))
 
 
@@ -92,6 +93,26 @@ def densest(values: np.ndarray) -> float:
     """The middle of the closest-packed half. Unlike the median, a second surface cannot pull it."""
     each, half = np.sort(values), len(values) // 2
     return float(each[(each[half:] - each[:-half]).argmin() + half // 2])
+
+
+def _on_colour_edge(
+    outline: np.ndarray, normals: np.ndarray, image: np.ndarray, reach: float
+) -> np.ndarray:
+    """(K, 2) points moved to where the colour changes nearby, since a mask is only 28 cells wide.
+
+    Brightness counts for little, as shadows cross the fruit and its own rim is often dark.
+    """
+    steps = np.linspace(-1.6, 1.6, 17)
+    places = (outline[:, None] + reach * steps[:, None] * normals[:, None]).astype(np.float32)
+    seen = cv2.remap(
+        image, places[..., 0], places[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
+    colours = np.log(seen + np.float32(20))
+    colours -= 0.8 * colours.mean(axis=2, keepdims=True)
+    changes = np.linalg.norm(colours[:, 2:] - colours[:, :-2], axis=2)
+    changes = 2 * changes + np.roll(changes, 1, axis=0) + np.roll(changes, -1, axis=0)
+    weights = (changes**2 + 0.018) ** 2 * np.exp(-(steps[1:-1] ** 2))
+    return outline + reach * (weights @ steps[1:-1] / weights.sum(axis=1))[:, None] * normals
 
 
 def _edge(padded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
