@@ -11,6 +11,7 @@ from orchardvision.results import Axes, DepthMap, Fruits, Instances
 
 MIN_DEPTH_SHARE = 0.2
 MIN_DEPTH_PIXELS = 12
+DIAMETERS_M = (0.01, 0.3)
 MAX_DIAMETER_ERROR = 0.3
 """As a share of the diameter. A size that is less sure than this would be a guess."""
 PLAIN_ERROR = 0.08
@@ -18,6 +19,7 @@ PLAIN_ERROR = 0.08
 
 NO_DEPTH = "too little depth on the fruit"
 NO_OUTLINE = "too little round outline is seen to tell the size"
+WRONG_DEPTH = "no fruit here has such a size: the depth is a leaf's, or depth_scale is wrong"
 NO_SCALE = "with monocular depth, the size would only repeat the scale that was assumed"
 
 STEREO_ERROR_PX = 0.5
@@ -48,11 +50,14 @@ def measure_fruit(
         stacked = Surface(*map(np.stack, zip(*surfaces.values(), strict=True)))
         for every, fitted in zip(spheres, fit_spheres(stacked, camera), strict=True):
             every[list(surfaces)] = fitted
+    absurd = _is_absurd(2 * spheres.radii) & (depth.source != "monocular")
+    for every in spheres:
+        every[absurd] = np.nan
     centres, distances = spheres.centres, np.linalg.norm(spheres.centres, axis=1)
     centre_errors, diameter_errors = _errors(spheres, depth, camera)
     reasons = tuple(
-        _reason(2 * radius, error, depth)
-        for radius, error in zip(spheres.radii, diameter_errors, strict=True)
+        WRONG_DEPTH if wrong else _reason(2 * radius, error, depth)
+        for radius, error, wrong in zip(spheres.radii, diameter_errors, absurd, strict=True)
     )
     sized = np.where([reason is None for reason in reasons], size_scale, np.nan)
     diameters, diameter_errors = _pooled(2 * spheres.radii * sized, diameter_errors * sized)
@@ -79,6 +84,13 @@ def measure_fruit(
         camera=camera,
         camera_to_robot=camera_to_robot,
     )
+
+
+def _is_absurd(diameters: np.ndarray) -> np.ndarray:
+    """(N,) as for a far fruit seen through a gap, which a sensor fills with the leaves' depth."""
+    known = diameters[np.isfinite(diameters)]
+    least = max(DIAMETERS_M[0], np.median(known) / 2 if len(known) >= 5 else 0)
+    return (diameters < least) | (diameters > DIAMETERS_M[1])
 
 
 def _reason(diameter: float, error: float, depth: DepthMap) -> str | None:

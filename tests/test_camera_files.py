@@ -61,10 +61,17 @@ def test_what_opencv_itself_writes(name):
 
 
 def test_a_file_without_a_size_takes_the_photos_if_that_can_be():
-    np.savez("a.npz", mtx=np.reshape(MATRIX, (3, 3)), dist=[LENS])
+    np.savez("a.npz", mtx=np.reshape(MATRIX, (3, 3)), dist_coeff=[LENS])
     assert camera_for("a.npz", 720, 1280) == CAMERA
-    with pytest.raises(ValueError, match="not made for 640x360"):
-        camera_for("a.npz", 360, 640)
+    for width, height in ((640, 360), (1280, 960)):
+        with pytest.raises(ValueError, match=f"not made for {width}x{height}"):
+            camera_for("a.npz", height, width)
+
+
+def test_given_fields_replace_the_files():
+    CAMERA.save("a.json")
+    changes = {"distortion": (0.2,), "depth_scale": 0.0001}
+    assert Camera.from_file("a.json", width=9, **changes) == replace(CAMERA, **changes)
 
 
 def test_a_kinects_factory_file_is_in_shares_of_its_sensor():

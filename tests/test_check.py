@@ -93,6 +93,16 @@ def test_stereo_axes_and_nothing(check):
     assert "found no Labelme" in problems(check("c"))["c"]
 
 
+def test_neither_results_nor_a_stray_file_replace_a_set(check):
+    for index in range(3):
+        scenes.save(Path(f"images/{index}.png"), scenes.photo(seed=index))
+        files.with_folder(f"labels/{index}.txt").write_text(YOLO)
+    scenes.write_labelme(Path("runs/segment/labelme/0.json"), [])
+    assert check(".")["instances"] == check(".")["images"] == 3
+    scenes.write_labelme(Path("images/0.json"), [])
+    assert "and 3 as YOLO" in str(check(".")["problems"])
+
+
 def test_gbk_is_named_and_then_read(check):
     path = scenes.write_labelme(Path("set/a.json"), [BOX | {"label": "苹果"}])
     path.write_bytes(json.dumps(json.loads(path.read_text()), ensure_ascii=False).encode("gbk"))

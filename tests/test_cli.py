@@ -102,6 +102,10 @@ def test_segment_a_video():
     assert run("segment row.avi --every 2 --out out") == 0
     assert list(counts("out")) == [f"row/00000{index}.jpg" for index in (0, 2, 4)]
     assert np.argmax(Image.open("out/labelme/row/000002.jpg").getpixel((24, 22))) == 0
+    whole = Path("row.avi").read_bytes()
+    Path("row.avi").write_bytes(whole[: whole.index(b"\xff\xd9") + 2])
+    assert run("segment row.avi --out cut") == 1
+    assert len(counts("cut")) == 1
 
 
 @pytest.mark.parametrize(

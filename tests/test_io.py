@@ -79,7 +79,7 @@ def test_camera_file(tmp_path):
     assert scenes.CAMERA.resized(48, 32) == Camera(48, 32, 50, 50, 23.5, 15.5, 0.001)
     for content, message in [
         ({"fx": 1}, "needs width, height, fy"),
-        (fields | {"fy": "100"}, "fy must be a number"),
+        (fields | {"fy": "wide"}, "fy must be a number"),
         (fields | {"fx": 3.6, "fy": 3.6}, "millimetres"),
     ]:
         (tmp_path / "b.json").write_text(json.dumps(content))

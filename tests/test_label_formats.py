@@ -194,3 +194,13 @@ def test_held_out_share_keeps_sources_together(pattern, sources):
     assert len(train) + len(val) == 20
     assert len(val) == (4 if sources == 5 else 3)
     assert {item.source for item in val} == {4}
+
+
+def test_a_long_last_sequence_is_not_held_out():
+    names = [
+        f"row{row}_{index:03d}.jpg" for row, count in ((1, 20), (2, 200)) for index in range(count)
+    ]
+    assert [len(x) for x in hold_out([SimpleNamespace(path=Path(x)) for x in names], 0.15)] == [
+        200,
+        20,
+    ]

@@ -13,6 +13,7 @@ from torchvision.ops import box_iou
 
 from orchardvision import AppleMaskRCNN, Camera, DepthHRNet, FruitLocator, export
 from orchardvision.cli import main
+from orchardvision.io.captures import find_captures
 from orchardvision.synthetic import render, write_frames
 from tests import scenes
 
@@ -143,7 +144,27 @@ def test_a_video_with_a_folder_of_depth(frame):
         == 0
     )
     depths = {row["image"]: row["z_m"] for row in read_rows("out/fruit.csv") if row["fruit"] == "0"}
+    Path("depth/9.png").unlink()
+    with pytest.raises(ValueError, match="3 frames but 2 depth maps"):
+        next(find_captures(["row.avi"], "depth", None)[0].frames(every=2))
     assert float(depths["row/000000"]) / float(depths["row/000002"]) == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("photo", "depth", "name"),
+    [
+        ("day1/rgb/7.jpg", "day1/depth/7.png", "day1/7"),
+        ("color/color_7.jpg", "aligned_depth_to_color/depth_7.png", "color_7"),
+        ("images/7.jpg", "Depth/7.png", "7"),
+        ("7.jpg", "depth/7.png", "7"),
+        ("left/7.jpg", "depth/7.png", "7"),
+    ],
+)
+def test_a_folders_own_depth_is_found(photo, depth, name):
+    photo, depth = (scenes.save(Path("in", path), scenes.photo()) for path in (photo, depth))
+    scenes.save(Path("in/right/7.jpg"), scenes.photo())
+    [(found, capture)] = (frame for x in find_captures(["in"], None, None) for frame in x.frames())
+    assert (found, capture.image, capture.depth) == (name, photo, depth)
 
 
 def test_an_exported_locator_gives_the_same_list(frame, fruits):

@@ -91,6 +91,15 @@ def test_an_outline_moves_to_the_edge_in_the_photo():
     assert_finds(measure(meters, [tight], image=image), [BALL], 2)
 
 
+def test_a_size_that_no_fruit_has_is_not_located():
+    balls = [(x, 0.2, 0.7, 0.07) for x in (-0.3, -0.1, 0.1, 0.3)] + [(0, 0, 2.5, 0.07)]
+    meters, masks = scenes.balls(CAMERA, balls)
+    assert measure(meters, masks).reasons == (None,) * 5
+    assert measure(10 * meters, masks).reasons == (measuring.WRONG_DEPTH,) * 5
+    meters[masks[-1]] = 0.7
+    assert measure(meters, masks).located.tolist() == [True] * 4 + [False]
+
+
 def test_a_hole_gives_nan_and_a_reason():
     meters, masks = scenes.balls(CAMERA, [BALL, (-0.2, 0, 1, 0.07)])
     meters[masks[0]] = np.nan

@@ -161,7 +161,7 @@ def test_the_command_writes_every_format_and_goes_past_a_swapped_pair(tmp_path, 
     assert "looks like measurements" in capsys.readouterr().err
     Path("in/right/a.png").unlink()
     assert main(["stereo", "in/left", "in/right"]) == 1
-    assert "a.png: the other folder has no such name" in capsys.readouterr().err
+    assert "a.png: has no other view" in capsys.readouterr().err
 
 
 def test_the_command_takes_two_folders_of_videos(capsys):

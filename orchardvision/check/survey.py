@@ -82,7 +82,8 @@ class Survey:
         paths, known = list(trained), np.array([each.ravel() for each in trained.values()], float)
         for path, thumbnail in self._thumbnails.get(split, {}).items() if trained else ():
             gaps = cdist(thumbnail.reshape(1, -1), known, "cityblock")[0] / thumbnail.size
-            if gaps.min() < _SAME_PHOTO_LEVELS:
+            is_blank = thumbnail.std(axis=(0, 1)).max() < 2 * _SAME_PHOTO_LEVELS
+            if gaps.min() < _SAME_PHOTO_LEVELS and not is_blank:
                 twin = paths[gaps.argmin()]
                 self.problems.append(f"{path}: is in {split}, and the same photo in train: {twin}")
 

@@ -13,7 +13,9 @@ def add_commands(commands: Any) -> None:
     add_search_options(segment)
     segment.set_defaults(run=_segment)
     depth = _add_command(commands, "depth", "estimate depth in metres from single photos")
-    depth.add_argument("--camera", help="a calibration file (default: each photo's EXIF data)")
+    depth.add_argument(
+        "--camera", help="a calibration file (default: a camera.json with the photos, else EXIF)"
+    )
     depth.set_defaults(run=_depth)
     pairs = "LEFT RIGHT as photos, folders or videos; or one folder that holds left/ and right/"
     stereo = _add_command(
@@ -72,9 +74,13 @@ def _segment(args: argparse.Namespace) -> int:
 
 def _depth(args: argparse.Namespace) -> int:
     out, camera = running.results_folder(args), args.camera and existing(args.camera)
+    from orchardvision.io.captures import CaptureSource
+    from orchardvision.io.frames import find_sources
     from orchardvision.reports.depth import DepthReport
 
-    return _run(DepthReport(_model(args), out, args.overwrite, camera), args)
+    report = DepthReport(_model(args), out, args.overwrite, camera)
+    sources = find_sources(args.inputs, running.earlier_results(report, args))
+    return running.run(report, args, list(map(CaptureSource, sources)))
 
 
 def _direction(args: argparse.Namespace) -> int:

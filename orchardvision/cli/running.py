@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     from orchardvision.reports.base import Report
 
+_BAD_INPUT = (ValueError, FileNotFoundError, PermissionError)
+
 
 class Frames(Protocol):
     """A file that holds one frame, or as a video many."""
@@ -98,6 +100,9 @@ def run(report: Report[Any], args: argparse.Namespace, sources: Sequence[Frames]
     sources, done, failures = sources[index::count], 0, 0
     total = None if any(source.is_video for source in sources) else len(sources)
 
+    for table in filter(Path.is_file, report.paths):  # else a run that fails would leave old ones
+        table.unlink()
+
     def fail(source: Frames, error: Exception, frame: str = "") -> None:
         nonlocal failures
         named = str(source.path) in str(error)
@@ -112,10 +117,10 @@ def run(report: Report[Any], args: argparse.Namespace, sources: Sequence[Frames]
                         try:
                             report.add(name, frame)
                             done += 1
-                        except ValueError as error:
+                        except _BAD_INPUT as error:
                             fail(source, error, f", frame {Path(name).name}" * source.is_video)
                         progress.update()
-                except ValueError as error:
+                except _BAD_INPUT as error:
                     fail(source, error)
     finally:
         summary = report.finish()

@@ -1,9 +1,10 @@
 """Finding colour and depth files that belong together."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,12 @@ from orchardvision.io.depth import DEPTH_SUFFIXES, read_depth
 from orchardvision.io.exif import exif_focal
 from orchardvision.io.files import IMAGE_SUFFIXES, find_files, reading
 from orchardvision.io.images import RGB, image_size, load_image
+from orchardvision.io.rgbd import DEPTH_FOLDER, PHOTO_FOLDER, frame_of, lies_in
 
 NYU_CAMERA = Camera(640, 480, 518.86, 519.47, 325.58, 253.74, depth_scale=0.001)
 NYU_SCORED = np.s_[45:471, 41:601]
 """The crop of Eigen et al., outside which NYU's registration leaves no trustworthy depth."""
 NYU_FARTHEST_M = 10.0
-_PHOTO_FOLDERS = {"rgb", "color"}
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,7 @@ class DepthFrame:
 def has_depth(root: Path) -> bool:
     """Whether a folder holds depth maps by their place or their names."""
     return any(
-        path.name.startswith("sync_depth_")
-        or "depth" in map(str.lower, path.relative_to(root).parts)
+        path.name.startswith("sync_depth_") or lies_in(DEPTH_FOLDER, path.relative_to(root))
         for path in find_files(root, DEPTH_SUFFIXES)
     )
 
@@ -65,8 +65,8 @@ def read_depth_frames(
     """The frames of each split, from `rgb/` and `depth/` folders or NYU's file names."""
     files = find_files(root, IMAGE_SUFFIXES + DEPTH_SUFFIXES)
     nyu = any(path.name.startswith("sync_depth_") for path in files)
-    photos = _by_frame(root, files, IMAGE_SUFFIXES, _PHOTO_FOLDERS, "rgb_" * nyu, faults)
-    depths = _by_frame(root, files, DEPTH_SUFFIXES, {"depth"}, "sync_depth_" * nyu, faults)
+    photos = _by_frame(root, files, IMAGE_SUFFIXES, PHOTO_FOLDER, "rgb_" * nyu, faults)
+    depths = _by_frame(root, files, DEPTH_SUFFIXES, DEPTH_FOLDER, "sync_depth_" * nyu, faults)
     if not photos:
         raise ValueError(
             f"{root}: expected photos in rgb/ and depth maps of the same names in depth/"
@@ -98,18 +98,17 @@ def _by_frame(
     root: Path,
     files: list[Path],
     suffixes: Collection[str],
-    names: set[str],
+    folder: re.Pattern[str],
     prefix: str,
     faults: Faults,
-) -> dict[Path, Path]:
+) -> dict[PurePath, Path]:
     """The files marked by a name prefix or else a folder, keyed by their path without the mark."""
-    found: dict[Path, Path] = {}
+    found: dict[PurePath, Path] = {}
     for path in files:
-        folders = path.relative_to(root).parent.parts
-        rest = [name for name in folders if name.lower() not in names]
-        marked = path.name.startswith(prefix) if prefix else len(rest) < len(folders)
+        relative = path.relative_to(root)
+        marked = path.name.startswith(prefix) if prefix else lies_in(folder, relative)
         if marked and path.suffix.lower() in suffixes:
-            frame = Path(*rest, path.stem.removeprefix(prefix))
+            frame = frame_of(relative)
             if found.setdefault(frame, path) != path:
                 faults.add(f"{path}: {found[frame].name} is for the same frame; keep one")
     return found

@@ -46,8 +46,12 @@ def find_labelled_photos(
         faults: What to do with a bad file.
     """
     splits = _read_json(root, encoding, False, faults)
+    from_json = bool(splits)
     if root.is_dir() and UNSPLIT not in splits:
         splits |= _read_yolo(root, unnamed, list(splits), faults)
+    if root.is_dir() and from_json:
+        count = sum(label_path(image).exists() for image in find_files(root, IMAGE_SUFFIXES))
+        _refuse_to_hide(root, splits, count, "YOLO", faults)
     return _each_once(splits, faults)
 
 
@@ -81,9 +85,10 @@ def _read_json(root: Path, encoding: str, axes: bool, faults: Faults) -> Splits:
             if is_labelme(content):
                 labelme[named_split(folder)].append(read_labelme(path, content, encoding, axes))
             elif is_coco(content):
-                last_word = re.split("[_-]", path.stem)[-1]  # as in instances_train2017
-                split = UNSPLIT if root.is_file() else named_split(folder / last_word)
+                words = re.split("[_-]", path.stem)  # as in instances_train2017
+                split = UNSPLIT if root.is_file() else named_split(folder.joinpath(*words))
                 coco_files[split].append((path, content))
+    largest = max((len(x["images"]) for each in coco_files.values() for _, x in each), default=0)
     if labelme or "train" in coco_files:
         coco_files.pop(UNSPLIT, None)  # everything in one file, beside what was made from it
     splits = dict(labelme)
@@ -91,6 +96,8 @@ def _read_json(root: Path, encoding: str, axes: bool, faults: Faults) -> Splits:
         for file in coco_files[split]:
             with faults.caught():
                 splits.setdefault(split, []).extend(read_coco(*file, axes, faults))
+    if labelme:
+        _refuse_to_hide(root, splits, largest, "COCO", faults)
     return splits
 
 
@@ -109,6 +116,15 @@ def _read_yolo(root: Path, unnamed: Sequence[str], skip: list[str], faults: Faul
             with faults.caught():
                 splits[split].append(read_yolo(image, names))
     return splits
+
+
+def _refuse_to_hide(root: Path, read: Splits, others: int, kind: str, faults: Faults) -> None:
+    """A stray file in a preferred format must not stand in for a whole set."""
+    if others > 2 * (count := sum(map(len, read.values()))):
+        faults.add(
+            f"{root}: {count} photo(s) have labels in one format, and {others} as {kind}; "
+            "keep one format"
+        )
 
 
 def _each_once(splits: Splits, faults: Faults) -> Splits:

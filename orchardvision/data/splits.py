@@ -58,9 +58,11 @@ def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item
     ordered = list(groups.values())
     if len(ordered) == 1:
         ordered = [[item] for item in ordered[0]]
-    held: list[Item] = []
-    while share > 0 and len(ordered) > 1:
-        if held and len(held) + len(ordered[-1]) / 2 > share * len(items):
-            break
+    wanted, held = share * len(items), list[Item]()
+    if share > 0 and len(ordered) > 1:
+        most = max(2 * wanted, min(map(len, ordered)))
+        ordered.sort(key=lambda group: len(group) <= most)
+        held = ordered.pop()  # the last of those that are not far too large, else the smallest
+    while held and len(ordered) > 1 and len(held) + len(ordered[-1]) / 2 <= wanted:
         held = ordered.pop() + held
     return [item for group in ordered for item in group], held

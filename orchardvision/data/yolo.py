@@ -45,8 +45,9 @@ def read_class_names(root: Path) -> dict[int, str] | None:
             except yaml.YAMLError as error:
                 raise ValueError(f"{path}: not valid YAML ({error})") from error
             if isinstance(content, dict) and (names := content.get("names")):
-                pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                return {int(index): str(name) for index, name in pairs}
+                with reading(path):
+                    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+                    return {int(index): str(name) for index, name in pairs}
     return None
 
 

@@ -72,20 +72,23 @@ class Camera:
     def from_file(cls, path: PathLike, **given: Any) -> Camera:
         """Reads our JSON, or RealSense, Azure Kinect, ROS, OpenCV, Middlebury or KITTI calibration.
 
-        Fields that the file lacks can be `given`, such as `width=1242, height=375`.
+        Fields that are `given` replace the file's, except that it keeps a size that it names.
         """
         names = [field.name for field in fields(cls)]
         if unknown := sorted(given.keys() - names):
             raise TypeError(f"a camera has no {unknown[0]}")
         stored = read_calibration(existing(path), given)
         with reading(path):
-            content = given | stored
+            content = stored | given | {side: stored[side] for side in names[:2] if side in stored}
             if missing := [name for name in names[:6] if name not in content]:
                 raise ValueError(f"a camera file needs {', '.join(missing)}")
             camera = cls(**{name: content[name] for name in names if name in content})
-            if "width" not in stored and abs(camera.cx / camera.width - 0.5) > 0.1:
+            off_centre = max(
+                abs(camera.cx / camera.width - 0.5), abs(camera.cy / camera.height - 0.5)
+            )
+            if "width" not in stored and off_centre > 0.1:
                 raise ValueError(
-                    f"names no image size, and with cx at {camera.cx:.0f} it was not made for "
+                    f"names no image size, and by its cx and cy it was not made for "
                     f"{camera.width}x{camera.height}; add the width and height that it is for"
                 )
             return camera

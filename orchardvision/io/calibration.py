@@ -26,7 +26,7 @@ _SPELLINGS = {  # in lower case, with letters and digits only
     "matrix": "cameramatrix k mtx",
     "open3d": "intrinsicmatrix",
     "projection": "projectionmatrix p",
-    "distortion": "distortion distortioncoefficients distcoeffs distcoefs dist coeffs d",
+    "distortion": "distortion dist coeffs d",
     "model": "model distortionmodel distorsion",
     "fisheye": "fisheyemodel",
 }
@@ -94,7 +94,8 @@ def _entries(content: dict[str, Any]) -> dict[str, Any]:
     """The known entries at any depth. Outer ones win, and other sensors' sections are skipped."""
     own, nested = {}, dict[str, Any]()
     for key, value in content.items():
-        name = _NAMES.get(re.sub(r"[\W_]", "", str(key)).lower())
+        word = re.sub(r"[\W_]", "", str(key)).lower()
+        name = "distortion" if re.match("dist(ortion)?(coef|param|vec)", word) else _NAMES.get(word)
         if name and value is not None and (not isinstance(value, dict) or "data" in value):
             own[name] = value["data"] if isinstance(value, dict) else value
         elif isinstance(value, dict):

@@ -1,10 +1,9 @@
 """Frames together with their right views or their depth files."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from orchardvision.io.depth import DEPTH_SUFFIXES
@@ -12,8 +11,7 @@ from orchardvision.io.files import PathLike, existing, find_files, natural_order
 from orchardvision.io.frames import Source, find_sources, unique_names
 from orchardvision.io.images import RGB
 from orchardvision.io.pairs import find_pairs, without_side
-
-_KIND = re.compile(r"\b(rgb|color|depth)[_-]|[_-](rgb|color|depth)$", re.IGNORECASE)
+from orchardvision.io.rgbd import DEPTH_FOLDER, PHOTO_FOLDER, frame_of, lies_in
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,15 @@ class Capture:
 
 @dataclass(frozen=True)
 class CaptureSource:
-    """A photo or video with its right view, or with a depth file for each frame, or alone."""
+    """A photo or video with its right view, or with a depth file for each frame, or alone.
+
+    One that `lacks` its partner fails only when it is read, so that the others still are.
+    """
 
     left: Source
     right: Source | None = None
-    depths: tuple[Path, ...] | None = None
+    depths: tuple[Path, ...] = ()
+    lacks: str = ""
 
     @property
     def path(self) -> Path:
@@ -44,20 +46,22 @@ class CaptureSource:
 
     def frames(self, every: int = 1) -> Iterator[tuple[str, Capture]]:
         """The name and capture of every nth frame."""
-        if self.right is None and self.depths is None:
+        if self.lacks:
+            raise ValueError(f"{self.path}: has no {self.lacks} of the same name")
+        if self.right is None and not self.depths:
             yield from ((name, Capture(self.path, x)) for name, x in self.left.frames(every))
             return
-        if self.depths == ():
-            raise ValueError(f"{self.path}: has no depth map of the same name")
-        other = self.right.path if self.right else "its depth maps"
+        # Counted first, since one missing file would shift all the later ones.
+        if self.depths and (count := sum(1 for _ in self.left.frames())) != len(self.depths):
+            raise ValueError(f"{self.path}: has {count} frames but {len(self.depths)} depth maps")
         partners: Iterable[dict[str, Any]] = (
             ({"right": view} for _, view in self.right.frames(every))
             if self.right
-            else ({"depth": path} for path in (self.depths or ())[::every])
+            else ({"depth": path} for path in self.depths[::every])
         )
         for ours, partner in zip_longest(self.left.frames(every), partners):
             if ours is None or partner is None:
-                raise ValueError(f"{self.path}: differs in length from {other}")
+                raise ValueError(f"{self.path}: differs in length from its right view")
             yield ours[0], Capture(self.path, ours[1], **partner)
 
 
@@ -73,17 +77,10 @@ def find_captures(
             raise ValueError("--depth and --right go with one photo, folder or video")
         if right:
             return find_pair_sources([inputs[0], right])
-        return _with_depth(find_sources(inputs, outputs), existing(depth or ""))
-    captures = []
-    for given in map(existing, inputs):
-        inside = {path.name.lower(): path for path in given.glob("*") if path.is_dir()}
-        photos = next((inside[name] for name in ("rgb", "color", "left") if name in inside), given)
-        if "depth" in inside:
-            captures += _with_depth(find_sources([photos], outputs), inside["depth"])
-        elif "right" in inside:
-            captures += find_pair_sources([given])
-        else:
-            captures += map(CaptureSource, find_sources([given], outputs))
+        given, maps = existing(inputs[0]), existing(depth or "")
+        files = [maps] if maps.is_file() else find_files(maps, DEPTH_SUFFIXES)
+        return _with_depth(given, find_sources([given], outputs), maps, files)
+    captures = [each for given in inputs for each in _found_in(existing(given), outputs)]
     names = unique_names(capture.left.name for capture in captures)
     return [
         replace(capture, left=replace(capture.left, name=name))
@@ -91,27 +88,52 @@ def find_captures(
     ]
 
 
-def _with_depth(sources: list[Source], depth: Path) -> list[CaptureSource]:
-    if depth.is_file() and len(sources) > 1:
-        raise ValueError(f"{depth}: one depth map cannot serve {len(sources)} photos")
-    files = [depth] if depth.is_file() else find_files(depth, DEPTH_SUFFIXES)
-    if len(sources) == 1 and (sources[0].is_video or depth.is_file()):
-        return [CaptureSource(sources[0], depths=tuple(sorted(files, key=natural_order)))]
-    named: dict[str, tuple[Path, ...]] = {}
+def _found_in(root: Path, outputs: Sequence[Path]) -> list[CaptureSource]:
+    sources = find_sources([root], outputs)
+    files = find_files(root, DEPTH_SUFFIXES)
+    if files := [path for path in files if lies_in(DEPTH_FOLDER, path.relative_to(root))]:
+        return _with_depth(root, sources, root, files)
+    if any("right" in source.name.lower().split("/")[:-1] for source in sources):
+        return find_pair_sources([root])
+    return list(map(CaptureSource, sources))
+
+
+def _with_depth(
+    root: Path, sources: list[Source], maps: Path, files: list[Path]
+) -> list[CaptureSource]:
+    # Beside rgb/, other pictures are not what the depth is aligned to.
+    photos = [each for each in sources if lies_in(PHOTO_FOLDER, PurePath(each.name))]
+    photos = photos or [each for each in sources if "right" not in PurePath(each.name).parent.parts]
+    if maps.is_file() and len(photos) > 1:
+        raise ValueError(f"{maps}: one depth map cannot serve {len(photos)} photos")
+    if files and len(photos) == 1 and (photos[0].is_video or maps.is_file()):
+        return [CaptureSource(photos[0], depths=tuple(sorted(files, key=natural_order)))]
+    named: dict[PurePath, Path] = {}
     for path in files:
-        name = _KIND.sub("", path.relative_to(depth).with_suffix("").as_posix())
-        if named.setdefault(name, (path,)) != (path,):
-            raise ValueError(f"{path}: {named[name][0].name} is for the same frame; keep one")
-    return [CaptureSource(each, depths=named.get(_KIND.sub("", each.name), ())) for each in sources]
+        if (other := named.setdefault(frame_of(path.relative_to(maps)), path)) != path:
+            raise ValueError(f"{path}: {other.name} is for the same frame; keep one")
+    captures = []
+    for photo in photos:
+        frame = frame_of(photo.path.relative_to(root if root.is_dir() else root.parent))
+        photo = replace(photo, name=frame.with_name(PurePath(photo.name).name).as_posix())
+        partner: dict[str, Any] = (
+            {"depths": (named[frame],)} if frame in named else {"lacks": "depth map"}
+        )
+        captures.append(CaptureSource(photo, **partner))
+    return captures
+
+
+def _pair(name: str, left: Path | None, right: Path | None) -> CaptureSource:
+    if left and right:
+        return CaptureSource(Source(left, name), Source(right, name))
+    return CaptureSource(Source(left or right or Path(), name), lacks="other view")
 
 
 def find_pair_sources(inputs: Sequence[PathLike]) -> list[CaptureSource]:
     """The pairs in one folder of a known layout, or of a left and a right file or folder."""
     given = [existing(path) for path in inputs]
-    if len(given) == 1 and given[0].is_dir():
-        found = [(f.name, f.views()) for f in find_pairs(given[0], labels=False)]
-        if found:
-            return [CaptureSource(Source(a, name), Source(b, name)) for name, (a, b) in found]
+    if len(given) == 1 and (found := find_pairs(given[0], labels=False)):
+        return [_pair(each.name, each.left, each.right) for each in found]
     if len(given) != 2 or given[0].is_dir() != given[1].is_dir():
         raise ValueError(
             f"{inputs[0]}: give two files, two folders, or one folder with left/ and right/"
@@ -121,6 +143,7 @@ def find_pair_sources(inputs: Sequence[PathLike]) -> list[CaptureSource]:
     )
     if not given[0].is_dir():
         return list(map(CaptureSource, lefts.values(), rights.values()))
-    if alone := sorted(lefts.keys() ^ rights.keys()):
-        raise ValueError(f"{(lefts | rights)[alone[0]].path}: the other folder has no such name")
-    return [CaptureSource(lefts[name], rights[name]) for name in lefts]
+    paths = [{key: source.path for key, source in side.items()} for side in (lefts, rights)]
+    return [
+        _pair(x.name, paths[0].get(key), paths[1].get(key)) for key, x in (rights | lefts).items()
+    ]

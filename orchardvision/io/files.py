@@ -9,11 +9,15 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import BadZipFile
 
 PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 MAX_TEXT_BYTES = 500_000_000
+_RESULTS = re.compile(
+    r"runs/(demo|locate|segment|depth|stereo|direction|check|label|render|fit-[a-z]+)(-\d+)?"
+)
 
 
 def existing(path: PathLike) -> Path:
@@ -25,10 +29,17 @@ def existing(path: PathLike) -> Path:
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """The files below a folder with one of the suffixes, in any case, sorted. Not hidden ones."""
+    """The files below a folder with one of the suffixes, in any case, sorted.
+
+    Hidden ones are left out, and so are the results that commands put in `runs/` by default.
+    """
     found = []
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [
+            name
+            for name in folders
+            if not (name.startswith(".") or _RESULTS.fullmatch(f"{Path(parent).name}/{name}"))
+        ]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(path for path in found if path.suffix.lower() in suffixes)
 
@@ -40,7 +51,15 @@ def reading(path: PathLike) -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{path}: the field {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AttributeError, EOFError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        EOFError,
+        OverflowError,
+        BadZipFile,
+    ) as error:
         raise ValueError(f"{path}: {error}") from error
 
 

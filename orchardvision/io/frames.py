@@ -9,9 +9,10 @@ import cv2
 
 from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_files
 from orchardvision.io.images import RGB
+from orchardvision.io.rgbd import DEPTH_FOLDER, lies_in
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
-_MAPS = {"depth", "disparity"}
+_MAPS = {"disparity"}
 _MAPS_BESIDE_RGB = {"ids", "edges"}
 
 
@@ -38,6 +39,9 @@ class Source:
                 if not found:
                     if index == 0:
                         raise ValueError(f"{self.path}: cannot be read as a video")
+                    # Some containers only estimate their length.
+                    if index < 0.8 * (stated := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 1:
+                        raise ValueError(f"{self.path}: ends after {index} of {stated:.0f} frames")
                     return
                 if index % every == 0:
                     yield f"{self.name}/{index:06d}", pixels[..., ::-1].astype("uint8", order="C")
@@ -61,6 +65,7 @@ def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> li
                 path
                 for path in find_files(root, IMAGE_SUFFIXES + VIDEO_SUFFIXES)
                 if maps.isdisjoint(path.relative_to(root).parts)
+                and not lies_in(DEPTH_FOLDER, path.relative_to(root))
                 and skipped.isdisjoint(path.resolve().parents)
             ]
             if not paths:

@@ -48,7 +48,7 @@ def find_pairs(root: Path, labels: bool = True) -> list[PairFiles]:
     found: dict[str, dict[str, Path]] = defaultdict(dict)
     files = [path.relative_to(root) for path in find_files(root, IMAGE_SUFFIXES + DEPTH_SUFFIXES)]
     # Beside left/, rgb/ is a depth camera's third lens.
-    skipped = {"runs", *({"rgb"} if any("left" in _folders(path) for path in files) else ())}
+    skipped = {"rgb"} if any("left" in _folders(path) for path in files) else set()
     for path in files:
         name, role = _place(path)
         if role is None or not (labels or role in _VIEWS) or skipped & {*_folders(path)}:

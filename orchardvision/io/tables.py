@@ -18,9 +18,8 @@ class Table:
     def add(self, rows: Iterable[Sequence[Any]]) -> None:
         """Appends rows, in which None is an unknown value."""
         is_csv = self.path.suffix.lower() == ".csv"
-        # With the byte order mark, Excel too reads the names as UTF-8.
-        mode, encoding = "a" if self.begun else "w", "utf-8-sig" if is_csv else "utf-8"
-        with with_folder(self.path).open(mode, newline="", encoding=encoding) as file:
+        mode = "a" if self.begun else "w"
+        with with_folder(self.path).open(mode, newline="", encoding="utf-8") as file:
             if is_csv:
                 lines = rows if self.begun else [self.columns, *rows]
                 csv.writer(file).writerows(map(_as_text, line) for line in lines)

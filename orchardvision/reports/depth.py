@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from orchardvision.io.captures import Capture
 from orchardvision.io.files import with_folder
 from orchardvision.predictors import DepthPredictor
-from orchardvision.reports.base import Photo, Report
+from orchardvision.reports.base import Report, camera_beside
 
 
-class DepthReport(Report[Photo]):
+class DepthReport(Report[Capture]):
     """16-bit millimetre PNGs, float metres and colour pictures."""
 
     entries = ("depth", "meters", "pictures")
@@ -19,8 +20,8 @@ class DepthReport(Report[Photo]):
         self.model, self.camera = model, camera
         self.assumed: list[bool] = []
 
-    def add(self, name: str, frame: Photo) -> None:
-        depth = self.model.predict(frame, camera=self.camera)
+    def add(self, name: str, frame: Capture) -> None:
+        depth = self.model.predict(frame.image, camera=self.camera or camera_beside(frame.path))
         depth.save(self.out / "depth" / f"{name}.png")
         depth.save(self.out / "meters" / f"{name}.npy")
         depth.plot().save(with_folder(self.out / "pictures" / f"{name}.jpg"), quality=90)
