@@ -89,7 +89,10 @@ def test_faults_name_the_file(tmp_path):
         load(tmp_path)
     with pytest.raises(ValueError, match=r"tree0\.png.*camera is for 48x32"):
         load(tmp_path, camera=scenes.CAMERA.resized(48, 32))
-    for pixels, message in ((np.ones((32, 48)), "align depth"), (np.zeros((64, 96)), "no pixel")):
+    for pixels, message in (
+        (np.full((32, 48), 900), "align depth"),
+        (np.zeros((64, 96)), "no pixel"),
+    ):
         scenes.save(tmp_path / "depth/tree0.png", pixels.astype(np.uint16))
         with pytest.raises(ValueError, match=rf"tree0\.png.*{message}"):
             load(tmp_path, depth_scale=0.001)

@@ -44,6 +44,13 @@ def test_upsampling_is_exported_too():
     torch.testing.assert_close(ours.meters, theirs.meters, atol=1e-3, rtol=0, equal_nan=True)
 
 
+def test_int8_calibrates_on_depth_with_holes():
+    model, coarse = DepthSFFNet.from_pretrained(), scenes.depth()[::4, ::4]
+    exported = export.load(model.export("a", int8=[scenes.photo()]))
+    ours, theirs = (x.upsample(scenes.photo(), coarse).meters for x in (exported, model))
+    assert (ours - theirs).abs().nanmean() < 0.01
+
+
 @pytest.mark.parametrize("device", ["cuda", "tensorrt"])
 def test_a_gpu_provider_is_used_or_refused(device):
     model, provider = ApplePose("tiny"), f"{device}executionprovider"

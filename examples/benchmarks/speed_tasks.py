@@ -14,8 +14,8 @@ from orchardvision.io.images import load_image, to_tensor
 from orchardvision.metrics import EPE, AbsRel, AngleError, MaskMAP
 
 SCORED_FRAMES = 10
-TILE_WITH_20_APPLES = "TILE"
-FRAME_WITH_30_APPLES = "FRAME"
+TILE_WITH_20_APPLES = "DSC_1043_17kv1r17k_12.jpg"
+FRAME_WITH_30_APPLES = "1000034.png"
 
 
 class Task:
@@ -27,7 +27,7 @@ class Task:
 
     def __init__(self, data: Path, rendered: Path) -> None:
         self.data, self.rendered = data, rendered
-        self.photo = load_image(data / "apple-bbch/images/val" / TILE_WITH_20_APPLES)
+        self.photo = load_image(data / "apple-bbch/images/train" / TILE_WITH_20_APPLES)
         frames = sorted((rendered / "rgb").iterdir())
         self.frames, self.calibration = frames[:SCORED_FRAMES], frames[-8:]
         self.camera = Camera.from_file(rendered / "camera.json")

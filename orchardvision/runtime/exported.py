@@ -101,6 +101,8 @@ def _session(path: Path, device: str) -> Any:
     options.intra_op_num_threads = torch.get_num_threads()
     # A waiting session would else keep the cores from the steps that follow it.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Without VNNI, products of full-range int8 would else saturate.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     gpus = [{"device_id": int(index or 0)}] * (len(wanted) - 1)
     try:
         session = onnxruntime.InferenceSession(path, options, wanted, [*gpus, {}])

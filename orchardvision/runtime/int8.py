@@ -10,7 +10,8 @@ import numpy as np
 
 from orchardvision.extras import import_extra
 
-CHANNELS = range(16, 65)
+MIN_CHANNELS = 16
+_FOLLOWERS = ("Relu", "Add")
 
 
 def quantise(path: Path, feeds: Iterable[dict[str, np.ndarray]]) -> None:
@@ -25,8 +26,8 @@ def quantise(path: Path, feeds: Iterable[dict[str, np.ndarray]]) -> None:
             path,
             SimpleNamespace(get_next=lambda: next(remaining, None)),
             nodes_to_quantize=_worth_quantising(onnx.load(path).graph),
+            op_types_to_quantize=["Conv", *_FOLLOWERS],  # else it also measures depth's holes
             per_channel=True,
-            reduce_range=True,  # without VNNI, full-range products saturate
             activation_type=tools.QuantType.QUInt8,
             weight_type=tools.QuantType.QInt8,
         )
@@ -35,19 +36,22 @@ def quantise(path: Path, feeds: Iterable[dict[str, np.ndarray]]) -> None:
 
 
 def _worth_quantising(graph: Any) -> list[str]:
-    """Dense spatial convolutions and their ReLUs.
+    """Dense convolutions, and the sums and ReLUs that follow them.
 
-    Pointwise and depthwise ones, and the wide ones on small maps, lose much for little speed.
+    Depthwise ones, and the pointwise ones of a network that has any, lose much for little speed.
     """
     shapes = {weight.name: weight.dims for weight in graph.initializer}
+    convolutions = [x for x in graph.node if x.op_type == "Conv" and x.input[1] in shapes]
+    is_mobile = any(a.name == "group" and a.i > 1 for x in convolutions for a in x.attribute)
     chosen = [
         node
-        for node in graph.node
-        if node.op_type == "Conv"
-        and len(shape := shapes.get(node.input[1], ())) == 4
-        and all(width in CHANNELS for width in shape[:2])
-        and max(shape[2:]) > 1
+        for node in convolutions
+        if min((shape := shapes[node.input[1]])[:2]) >= MIN_CHANNELS
+        and (max(shape[2:]) > 1 or not is_mobile)
     ]
     outputs = {node.output[0] for node in chosen}
-    chosen += [node for node in graph.node if node.op_type == "Relu" and node.input[0] in outputs]
+    for node in graph.node:
+        if node.op_type in _FOLLOWERS and outputs.intersection(node.input):
+            chosen.append(node)
+            outputs.add(node.output[0])
     return [node.name for node in chosen] or [""]  # an empty list would mean all

@@ -51,6 +51,14 @@ def _amax(maps: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
     return torch.amax(maps, dim, keepdim)
 
 
+def _pixel_shuffle(maps: Tensor, factor: int) -> Tensor:
+    """As two moves of one axis each, which are the fast kind."""
+    _, channels, height, width = maps.shape
+    columns = maps.reshape(channels // factor, factor, -1).transpose(1, 2)
+    rows = columns.reshape(-1, factor, height, factor * width).transpose(1, 2)
+    return rows.reshape(1, int(channels) // factor**2, factor * height, factor * width)
+
+
 class _ScatterMax(torch.autograd.Function):
     """The exporter's own wraps it in branches, whose shapes ONNX Runtime warns of on each run."""
 
@@ -72,6 +80,7 @@ def _scatter_reduce(base: Tensor, dim: int, index: Tensor, values: Tensor, reduc
 
 _REWRITES: dict[Any, Callable[..., Tensor]] = {
     F.conv3d: _conv3d,
+    F.pixel_shuffle: _pixel_shuffle,
     Tensor.mean: _mean,
     Tensor.amax: _amax,
     Tensor.scatter_reduce: _scatter_reduce,
