@@ -103,4 +103,4 @@ def _to_uint8(pixels: np.ndarray) -> RGB:
 
 def to_tensor(image: RGB) -> torch.Tensor:
     """(..., 3, H, W) float32 in [0, 1] from (..., H, W, 3), as the networks take it."""
-    return torch.from_numpy(np.ascontiguousarray(image)).movedim(-1, -3).float().div_(255)
+    return torch.from_numpy(np.divide(image, 255, dtype=np.float32, order="C")).movedim(-1, -3)

@@ -73,10 +73,10 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
         differences = {"fp32": check(staged, "fp32", trials)}
         if photos:
             for name, graph in graphs.items():
-                feeds = (
+                feeds = [
                     {key: x.contiguous().numpy() for key, x in zip(graph.inputs, xs, strict=True)}
                     for xs in inputs_for(name, photos)
-                )
+                ]
                 quantise(staged / f"{name}.onnx", feeds)
             differences["int8"] = check(staged, "int8", [*photos, trials[-1]])
         write_json(staged / "differences.json", differences)

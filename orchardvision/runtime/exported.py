@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -45,7 +46,8 @@ class ExportedModel(Predictor):
         names = [each.name for each in session.get_inputs()]
 
         def run(*inputs: Tensor) -> tuple[Tensor, ...]:
-            arrays = (each.contiguous().numpy() for each in inputs)
+            # By NumPy, since torch's threads would go on spinning on the session's cores.
+            arrays = (np.asarray(each.numpy(), order="C") for each in inputs)
             outputs = session.run(None, dict(zip(names, arrays, strict=True)))
             return tuple(map(torch.from_numpy, outputs))
 
@@ -101,8 +103,6 @@ def _session(path: Path, device: str) -> Any:
     options.intra_op_num_threads = torch.get_num_threads()
     # A waiting session would else keep the cores from the steps that follow it.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Without VNNI, products of full-range int8 would else saturate.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     gpus = [{"device_id": int(index or 0)}] * (len(wanted) - 1)
     try:
         session = onnxruntime.InferenceSession(path, options, wanted, [*gpus, {}])
