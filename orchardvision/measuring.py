@@ -22,8 +22,10 @@ NO_OUTLINE = "too little round outline is seen to tell the size"
 WRONG_DEPTH = "no fruit here has such a size: the depth is a leaf's, or depth_scale is wrong"
 NO_SCALE = "with monocular depth, the size would only repeat the scale that was assumed"
 
-STEREO_ERROR_PX = 0.5
-MONOCULAR_ERROR = 0.25
+# Like every bound here, these hold for nine in ten of the apples on 30 rendered frames.
+STEREO_ERROR_PX = 0.24
+MONOCULAR_ERROR = 0.18
+AXIS_ERRORS_DEG = {0.1: 130, 0.22: 100, 0.36: 60, 0.54: 29, 0.65: 16, 0.8: 11}  # by score
 
 
 def measure_fruit(
@@ -73,7 +75,9 @@ def measure_fruit(
         "depth_shares": depth_shares,
         "center_errors_m": centre_errors,
         "diameter_errors_m": diameter_errors,
-        "axis_errors_deg": _axis_errors(directions),
+        "axis_errors_deg": np.interp(
+            directions.scores.numpy(), *zip(*AXIS_ERRORS_DEG.items(), strict=True)
+        ),
     }
     return Fruits(
         **{name: torch.tensor(values, dtype=torch.float32) for name, values in arrays.items()},
@@ -102,7 +106,7 @@ def _reason(diameter: float, error: float, depth: DepthMap) -> str | None:
 
 
 def _errors(spheres: Spheres, depth: DepthMap, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    """The (N,) 90% bounds on the centre and the diameter. The factors suit rendered frames."""
+    """The (N,) 90% bounds on the centre and the diameter."""
     diameters, distances = 2 * spheres.radii, np.linalg.norm(spheres.centres, axis=1)
     size = np.hypot(4.5 * spheres.spreads[:, 3], 0.9 * spheres.misfits**2 * diameters)
     place = np.hypot(1.16 * np.linalg.norm(spheres.spreads[:, :3], axis=1), 0.48 * size)
@@ -137,8 +141,3 @@ def _axes(directions: Axes, camera: Camera) -> np.ndarray:
     across = unit(calyxes - stems + (0, 1e-12, 0))  # seen end on, the two may coincide
     tilts = np.radians(directions.tilts.numpy())[:, None]
     return unit(np.cos(tilts) * across + np.sin(tilts) * unit(stems + calyxes))
-
-
-def _axis_errors(directions: Axes) -> np.ndarray:
-    """The (N,) 90% bounds in degrees."""
-    return np.interp(directions.scores.numpy(), (0, 1), (120, 20))
