@@ -8,13 +8,14 @@ from orchardvision.hub.folder import ModelConfig
 
 def model_card(config: ModelConfig, pipeline_tag: str, scores: Mapping[str, float]) -> str:
     """Markdown with the Hub's front matter."""
+    inputs = '"left.png", "right.png"' if config.model == "StereoRDNet" else '"tree.jpg"'
     sections = [
         f"---\nlibrary_name: orchardvision\npipeline_tag: {pipeline_tag}\n"
         "tags:\n- agriculture\n- robotics\n---",
         f"# {config.model}",
         f"```python\nfrom orchardvision import {config.model}\n\n"
         f'model = {config.model}.from_pretrained("this folder, or its Hub id")\n'
-        'model.predict("tree.jpg").plot()\n```',
+        f"model.predict({inputs}).plot()\n```",
     ]
     if scores:
         sections += ["## Validation scores", _verbatim(dict(scores))]
