@@ -123,7 +123,7 @@ def _pooled(diameters: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.n
     Fruit on one tree are alike, so a short arc that suggests an odd size has more likely misled.
     Plainly seen fruit stay as measured, and so does whatever is clearly of another kind.
     """
-    plain = diameters[errors < 1.5 * PLAIN_ERROR * diameters]
+    plain = diameters[errors < PLAIN_ERROR * diameters]
     if len(plain) < 3:
         return diameters, errors
     typical = np.median(plain)

@@ -42,7 +42,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rendered")
     folder = parser.parse_args().rendered
-    quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar"), False)
+    quiet = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
     for family, data in TASKS.items():
         clock = Clock()
         trainer = L.Trainer(max_steps=WARM_STEPS + STEPS, callbacks=clock, **quiet)

@@ -30,13 +30,13 @@ def main() -> None:
     photo.crop((0, 0, 320, 240)).save("frame.jpg")
     depth.crop((0, 0, 320, 240)).save("depth.png")
     camera = Camera.from_file(SAMPLE / "camera.json")
-    Camera(320, 240, camera.fx, camera.fy, camera.cx, camera.cy, 0.001).save("camera.json")
+    Camera(320, 240, camera.fx, camera.fy, camera.cx, camera.cy, 0.001).save("crop.json")
     for count in (1, 100, 1000):
         for kind, source in (("rgb", Path("frame.jpg")), ("depth", Path("depth.png"))):
             Path(str(count), kind).mkdir(parents=True)
             for index in range(count):
                 os.link(source, f"{count}/{kind}/{index}{source.suffix}")
-        report(f"locate, {count} frames", "locate", count, "--camera", "camera.json", "--no-ply")
+        report(f"locate, {count} frames", "locate", count, "--camera", "crop.json", "--no-ply")
     trees = np.tile(photo.resize((1280, 960)), (5, 5, 1))
     for width, height in ((1900, 1264), (6000, 4000)):
         Image.fromarray(trees[:height, :width]).save("large.jpg")

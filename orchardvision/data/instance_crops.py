@@ -111,8 +111,13 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
         image[: inside.shape[0], : inside.shape[1]] = inside
         ids = np.zeros(image.shape[:2], np.int32)
         fruit, boxes = [], []
+        touching = [
+            a
+            for a in photo.annotations
+            if a.box[2] > x0 and a.box[0] < x1 and a.box[3] > y0 and a.box[1] < y1
+        ]
         # Largest first: where two outlines overlap, the smaller one stays whole.
-        for annotation in sorted(photo.annotations, key=lambda a: -a.side):
+        for annotation in sorted(touching, key=lambda a: -a.side):
             box = np.clip(np.subtract(annotation.box, (x0, y0, x0, y0)), 0, ids.shape[::-1] * 2)
             if (box[2:] - box[:2]).min() >= 1:
                 fruit.append(annotation)
