@@ -1,6 +1,7 @@
 """The bundled weights and the readers on real data, when ORCHARDVISION_DATA names its folder."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +10,17 @@ from PIL import Image
 from scipy.stats import spearmanr
 from torchvision.ops import box_iou
 
-from orchardvision import AppleMaskRCNN, DepthHRNet, DepthSFFNet, StereoRDNet
+from orchardvision import (
+    AppleMaskRCNN,
+    ApplePose,
+    DepthHRNet,
+    DepthSFFNet,
+    FruitLocator,
+    StereoRDNet,
+)
 from orchardvision.data import DepthData, InstanceData, StereoData
 from orchardvision.io.images import load_image
+from orchardvision.metrics import AngleError
 from tests.training import trainer
 
 
@@ -121,3 +130,30 @@ def test_each_stereo_format_is_read_so_that_the_views_agree(real_data, name):
     matches = np.round(columns - disparity[rows, columns]).astype(int)
     true, off = (np.abs(left[rows, columns] - right[rows, matches - x].astype(int)) for x in (0, 4))
     assert np.median(true) < 0.8 * np.median(off)
+
+
+def test_axes_of_real_apples(real_data):
+    model, metric = ApplePose.from_pretrained(), AngleError()
+    labels = Path(__file__).parent.parent / "examples/benchmarks/apple_axes.csv"
+    for name, *numbers, _ in list(csv.reader(labels.read_text().splitlines()))[1:]:
+        box, points = torch.tensor([list(map(float, numbers))]).split(4, dim=1)
+        found = model.predict(real_data / "apple-bbch/images/val" / name, box).to_dict()
+        metric.update([found], [{"boxes": box, "keypoints": points.view(1, 2, 2)}])
+    scores = metric.compute()
+    assert scores["angle_median"] < 18
+    assert scores["angle_mean"] < 0.6 * scores["down_mean"]
+
+
+def test_sizes_follow_the_callipers(real_data, kinect_photo):
+    folder = real_data / "kinect-orchard"
+    fruits = FruitLocator().locate(
+        kinect_photo, camera=folder / "camera.json", depth=folder / "depth/121804.png"
+    )
+    rows = csv.DictReader((folder / "calliper.csv").read_text().splitlines())
+    plain = [row for row in rows if (row["frame"], row["occluded"]) == ("121804", "no")]
+    boxes = torch.tensor([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in plain])
+    ours = 1000 * fruits.diameters_m[box_iou(boxes, fruits.boxes).argmax(dim=1)].numpy()
+    truth = np.array([float(row["diameter_mm"]) for row in plain])
+    bias = ours.mean() / truth.mean()
+    assert bias == pytest.approx(1, abs=0.2)
+    assert np.abs(ours / bias - truth).mean() < 3.5
