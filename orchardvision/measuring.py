@@ -25,7 +25,7 @@ NO_SCALE = "with monocular depth, the size would only repeat the scale that was 
 # Like every bound here, these hold for nine in ten of the apples on 30 rendered frames.
 STEREO_ERROR_PX = 0.24
 MONOCULAR_ERROR = 0.18
-AXIS_ERRORS_DEG = {0.1: 130, 0.22: 100, 0.36: 60, 0.54: 29, 0.65: 16, 0.8: 11}  # by score
+AXIS_SCORES, AXIS_ERRORS_DEG = (0.1, 0.22, 0.36, 0.54, 0.65, 0.8), (130, 100, 60, 29, 16, 11)
 
 
 def measure_fruit(
@@ -75,9 +75,7 @@ def measure_fruit(
         "depth_shares": depth_shares,
         "center_errors_m": centre_errors,
         "diameter_errors_m": diameter_errors,
-        "axis_errors_deg": np.interp(
-            directions.scores.numpy(), *zip(*AXIS_ERRORS_DEG.items(), strict=True)
-        ),
+        "axis_errors_deg": np.interp(directions.scores.numpy(), AXIS_SCORES, AXIS_ERRORS_DEG),
     }
     return Fruits(
         **{name: torch.tensor(values, dtype=torch.float32) for name, values in arrays.items()},
