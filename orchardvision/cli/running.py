@@ -68,7 +68,11 @@ def results_folder(args: argparse.Namespace) -> Path:
         return args.out or unused_folder(args.command)
     if args.out is None:
         raise ValueError("shards need one --out folder to share")
-    return Path(args.out, f"shard-{index}-of-{count}")
+    return _shard_folder(args.out, index, count)
+
+
+def _shard_folder(out: Path, index: int, count: int) -> Path:
+    return out / f"shard-{index}-of-{count}"
 
 
 def _shard(args: argparse.Namespace) -> tuple[int, int]:
@@ -90,7 +94,7 @@ def device(args: argparse.Namespace, *weights: str | None) -> str:
 def earlier_results(report: Report[Any], args: argparse.Namespace) -> list[Path]:
     """The folders whose photos are not inputs. Every shard must see the same list of files."""
     count = _shard(args)[1]
-    shards = [Path(args.out, f"shard-{i}-of-{count}") for i in range(count)] if count > 1 else []
+    shards = [_shard_folder(args.out, i, count) for i in range(count)] if count > 1 else []
     return report.paths + shards
 
 

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 Photos = PathLike | Sequence[ImageLike]
 """A folder or video, or a list of images."""
 
+_Call = tuple[tuple[Tensor, ...], tuple[Tensor, ...]]
+
 MAX_DIFFERENCE = {"fp32": 0.01, "int8": 0.1}
 CALIBRATION_PHOTOS = 16
 _CALIBRATION_SIDE = 640  # of the middle of each; calibration holds every activation at once
@@ -44,7 +46,7 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
     network = inference_copy(copy.deepcopy(model.net).cpu().float(), graphs["model"])
     runners = {name: torch_runner(network, graph, "fp32") for name, graph in graphs.items()}
 
-    def inputs_for(name: str, images: Iterable[RGB]) -> Iterator[tuple[Tensor, ...]]:
+    def calls_of(name: str, images: Iterable[RGB]) -> Iterator[_Call]:
         for image in images:
             yield from _recorded(model, runners, name, image)
 
@@ -53,8 +55,8 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
         for name, graph in graphs.items():
             theirs = exported.runner(name)
             each = [
-                difference(graph.outputs, runners[name](*inputs), theirs(*inputs))
-                for inputs in inputs_for(name, images)
+                difference(graph.outputs, outputs, theirs(*inputs))
+                for inputs, outputs in calls_of(name, images)
             ]
             worst = max(worst, max(each) if kind == "fp32" else float(np.mean(each)))
         if worst > MAX_DIFFERENCE[kind]:
@@ -75,7 +77,7 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
             for name, graph in graphs.items():
                 feeds = [
                     {key: x.contiguous().numpy() for key, x in zip(graph.inputs, xs, strict=True)}
-                    for xs in inputs_for(name, photos)
+                    for xs, _ in calls_of(name, photos)
                 ]
                 quantise(staged / f"{name}.onnx", feeds)
             differences["int8"] = check(staged, "int8", [*photos, trials[-1]])
@@ -83,17 +85,16 @@ def export_model(model: OrchardModel, folder: PathLike, int8: Photos | None) -> 
     return Path(folder).expanduser()
 
 
-def _recorded(
-    model: OrchardModel, runners: dict[str, Run], name: str, image: RGB
-) -> list[tuple[Tensor, ...]]:
-    """What predicting an image feeds to one graph, a tile at a time as an export takes it."""
+def _recorded(model: OrchardModel, runners: dict[str, Run], name: str, image: RGB) -> list[_Call]:
+    """One graph's inputs and outputs for an image, a tile at a time as an export takes it."""
     calls = []
 
     def runner(graph: str = "model") -> Run:
         def run(*inputs: Tensor) -> tuple[Tensor, ...]:
+            outputs = runners[graph](*inputs)
             if graph == name:
-                calls.append(inputs)
-            return runners[graph](*inputs)
+                calls.append((inputs, outputs))
+            return outputs
 
         return run
 
