@@ -20,12 +20,13 @@ from orchardvision.synthetic.surfaces import (
     unit,
 )
 
-DIAMETER_RANGE = (0.055, 0.090)
-
 
 @dataclass(frozen=True)
 class Apples(Rows):
-    """N apples. `axes` point from stem to calyx, and `sunny_sides` to the middle of the blush."""
+    """N apples. `axes` point from stem to calyx, and `sunny_sides` to the middle of the blush.
+
+    `serials` name each fruit of an orchard, whatever the view.
+    """
 
     centres: Floats
     axes: Floats
@@ -35,6 +36,7 @@ class Apples(Rows):
     blush_shares: Floats
     spurs: Floats
     forms: Forms
+    serials: np.ndarray
 
     @property
     def stems(self) -> Floats:
@@ -65,7 +67,8 @@ class Apples(Rows):
         )
         drop = drop * (1 + 0.1 * np.sin(2 * polar) ** 2 + form.leans * girth * np.cos(turn))
         girth = girth / girth.max(axis=1, keepdims=True) * lobes
-        axes, radial = self.axes[:, None, None], self._spokes(turn)
+        axes = self.axes[:, None, None]
+        radial = self.spokes(turn)
         width, height = self.diameters[:, None, None, None], self.heights[:, None, None, None]
         offsets = (width * girth[..., None] * radial + height * drop[..., None] * axes) / 2
 
@@ -87,7 +90,8 @@ class Apples(Rows):
 
     def sepals(self, numbers: np.ndarray) -> Surfaces:
         """What is left of each flower: five ragged points around a dark eye."""
-        share, turn = np.linspace(0.02, 1, 4)[:, None], np.linspace(0, 2 * np.pi, 21)
+        share = np.linspace(0.02, 1, 4)[:, None]
+        turn = np.linspace(0, 2 * np.pi, 21)
         lengths = self.forms.sepal_lengths[:, None, None]
         reach = (
             share
@@ -95,14 +99,14 @@ class Apples(Rows):
             * (0.7 + 0.3 * np.cos(5 * turn) + 0.15 * np.sin(2 * turn + 1e4 * lengths))
         )
         rise = 0.0006 + reach * (0.9 + 0.4 * np.sin(3e4 * lengths))
-        offsets = reach[..., None] * self._spokes(turn) + rise[..., None] * self.axes[:, None, None]
+        offsets = reach[..., None] * self.spokes(turn) + rise[..., None] * self.axes[:, None, None]
         colours = self.forms.sepal_colours[:, None, None] * (1.6 * share[..., None] ** 1.5).clip(
             max=1
         )
         points = self.calyxes[:, None, None] + offsets
         return Surfaces(Material.BARK, points, colours, pair(share, turn), numbers)
 
-    def _spokes(self, turn: Floats) -> Floats:
+    def spokes(self, turn: Floats) -> Floats:
         """(N, 1, T, 3) directions square to each axis, at T angles."""
         first = across(self.axes, self.sunny_sides)[:, None, None]
         second = np.cross(self.axes[:, None, None], first)
@@ -111,7 +115,8 @@ class Apples(Rows):
     def stalks(self) -> Surfaces:
         """The stalks, curving from each cavity to the wood."""
         share = np.linspace(0, 1, 5)[:, None]
-        stems, bend = self.stems[:, None], (self.stems - 0.028 * self.axes)[:, None]
+        stems = self.stems[:, None]
+        bend = stems - 0.028 * self.axes[:, None]
         paths = (1 - share) ** 2 * stems + 2 * share * (1 - share) * bend
         paths += share**2 * self.spurs[:, None]
         return tubes(Material.BARK, paths, 0.0015, linear((0.38, 0.3, 0.17)), sides=4)
@@ -122,20 +127,21 @@ def hang_apples(rng: np.random.Generator, style: Style, spurs: Floats) -> Apples
     sizes = rng.choice([1, 2, 3, 4], len(spurs), p=(0.45, 0.3, 0.17, 0.08))
     # Neighbours in a cluster push each other sideways, and a few fruit are propped on wood.
     spread = np.where(sizes > 1, 1.0, 0.4).repeat(sizes)
-    spurs, count = spurs.repeat(sizes, axis=0), sizes.sum()
+    spurs = spurs.repeat(sizes, axis=0)
+    count = len(spurs)
     heading = 2.4 * np.arange(count) + rng.normal(0, 0.3, count)
     outward = np.stack([np.cos(heading), np.sin(heading), np.zeros(count)], axis=1)
     weight = np.where(rng.random((count, 1)) < 0.12, -0.2, 0.9)
     axes = unit(spread[:, None] * outward - weight * UP + rng.normal(0, 0.25, (count, 3)))
-    diameters = rng.normal(style.apple_diameter, 0.0055, count).clip(*DIAMETER_RANGE)
+    diameters = rng.normal(style.apple_diameter, 0.0055, count).clip(*style.diameter_range)
     heights = diameters * rng.uniform(0.9, 1.04, count)
     centres = spurs + axes * (heights / 2 + rng.uniform(0.012, 0.03, count))[:, None]
     sunny_sides = unit(rng.normal(size=(count, 3)) + 0.5 * UP)
     blush_shares = style.blush_share + rng.normal(0, 0.15, count)
-    first, second = KDTree(centres).query_pairs(DIAMETER_RANGE[1], output_type="ndarray").T
+    largest = style.diameter_range[1]
+    first, second = KDTree(centres).query_pairs(largest, output_type="ndarray").T
     gaps = np.linalg.norm(centres[first] - centres[second], axis=1)
-    free = centres[:, 2] > DIAMETER_RANGE[1]
+    free = centres[:, 2] > largest
     free[second[gaps < 0.48 * (diameters[first] + diameters[second])]] = False
-    return Apples(
-        centres, axes, diameters, heights, sunny_sides, blush_shares, spurs, Forms.typical(count)
-    )[free]
+    measures = centres, axes, diameters, heights, sunny_sides, blush_shares
+    return Apples(*measures, spurs, Forms.typical(count), serials=np.arange(count))[free]

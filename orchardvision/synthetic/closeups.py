@@ -41,7 +41,7 @@ def render_closeups(
     style = Style.draw(rng)
     survey = View.draw(rng, style, _SURVEY, rng.uniform(0.8, 1.2))
     mesh, apples = build_orchard(seed, style, survey, lambda apples: _varied(rng, apples))
-    tracer = Tracer(mesh, Light.draw(rng), drawn_textures())
+    tracer = Tracer(mesh, Light.draw(rng), drawn_textures(), survey.position)
     distances = np.linalg.norm(apples.centres - survey.position, axis=1)
     near = np.flatnonzero(survey.sees(apples.centres, 0) & (distances < _FARTHEST_M))
     for index in rng.permutation(np.tile(near, 5)):
@@ -53,7 +53,8 @@ def render_closeups(
         if hit.mean() < MIN_VISIBLE_SHARE:  # most are hidden, and this finds out cheaply
             continue
         samples = shoot(tracer, view)
-        numbers, depth = samples.apples.reshape(side, side), samples.depth.reshape(side, side)
+        numbers = samples.apples.reshape(side, side)
+        depth = samples.depth.reshape(side, side)
         ids, labels = label_apples(numbers, apples, mesh, view)
         middle = int(ids[numbers == index + 1].max(initial=0)) - 1
         if middle < 0 or labels.visible_shares[middle] < MIN_VISIBLE_SHARE:
@@ -63,7 +64,8 @@ def render_closeups(
         if backdrops and rng.random() < 0.4:
             behind = depth > labels.centres[middle, 2] + rng.uniform(0.03, 0.15)
             radiance[behind] = (_piece(rng, backdrops, side) / sensor.gains)[behind]
-        yield Frame(view.camera, sensor.develop(radiance, rng), depth, ids, labels, None), middle
+        image = sensor.develop(radiance, rng)
+        yield Frame(view.camera, image, depth, ids, labels, None, view.camera_to_world), middle
         if (count := count - 1) == 0:
             return
 
@@ -80,8 +82,10 @@ def _varied(rng: np.random.Generator, apples: Apples) -> Apples:
 
 
 def _aimed(rng: np.random.Generator, position: Floats, apple: Apples) -> View:
-    size, line = rng.uniform(*APPLE_SIZES_PX), apple.centres - position
-    side, forward = round(FIELD * size), unit(line)
+    size = rng.uniform(*APPLE_SIZES_PX)
+    side = round(FIELD * size)
+    line = apple.centres - position
+    forward = unit(line)
     camera = Camera.centred(side, side, float(size * np.linalg.norm(line) / apple.diameters))
     down = across(forward, -UP)
     return View(camera, position, np.stack([np.cross(down, forward), down, forward]))

@@ -1,12 +1,13 @@
-"""One labelled frame from one seed."""
+"""Labelled frames from a seed: one view, or a drive along the row."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 from skimage.segmentation import find_boundaries
 
 from orchardvision.geometry.camera import Camera, as_camera
@@ -20,11 +21,15 @@ from orchardvision.synthetic.style import Style, linear
 from orchardvision.synthetic.surfaces import Floats
 from orchardvision.synthetic.textures import drawn_textures, textures_from
 from orchardvision.synthetic.tracer import SKY_DEPTH_M, Samples, Tracer
+from orchardvision.synthetic.variety import vary_style
 from orchardvision.synthetic.view import View
 
 DEFAULT_CAMERA = Camera.centred(640, 480, focal=520)
 MAX_PIXELS = 3840 * 2160
-DISTANCE_LIMITS_M = (0.3, 10.0)
+DISTANCE_LIMITS_M = (0.25, 10.0)
+NIGHT_SHARE = 0.12
+MAX_DRIVE_M = 30.0
+FRAMES_PER_SECOND = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +41,8 @@ class Frame:
         depth: (H, W) metres. The sky is at 60.
         ids: (H, W) 0, or 1 + the index in `apples`.
         right: The rectified right view, if the camera has a baseline.
+        camera_to_world: (4, 4) the pose of the optical frame.
+        time_s: Seconds since the start of its drive, if it is part of one.
     """
 
     camera: Camera
@@ -44,6 +51,8 @@ class Frame:
     ids: NDArray[np.int32]
     apples: AppleLabels
     right: RGB | None
+    camera_to_world: Floats
+    time_s: float | None = None
 
     @property
     def disparity(self) -> Floats:
@@ -65,6 +74,7 @@ def render(
     distance: float | None = None,
     baseline: float | None = None,
     photos: Sequence[PathLike] = (),
+    varied: bool = False,
 ) -> Frame:
     """Renders the orchard, light and view that a seed stands for.
 
@@ -74,39 +84,120 @@ def render(
         distance: Metres from the camera to the face of the canopy. By default, 0.6 to 3.
         baseline: Also render a right view from this many metres away.
         photos: One of these files takes the place of the sky and lends the ground its pattern.
+        varied: Go beyond apples at harvest by day: other leaves, young or bagged fruit, flat
+            canopies, lawn, tags and tapes, night, bleached highlights, and views from 0.25 m.
+
+    Returns:
+        The photo with its depth, masks and apples.
+
+    Example:
+        ```python
+        frame = render(seed=7, distance=1.2)
+        frame.image, frame.depth, frame.apples.diameters
+        ```
     """
-    camera = as_camera(camera) or DEFAULT_CAMERA
-    _check(seed, camera, distance, baseline, photos)
-    lens = () if baseline else camera.distortion  # a pair is rectified
-    camera = replace(camera, baseline=baseline, doffs=0, distortion=lens)
-    scene, pose, weather, shot = np.random.default_rng(seed).spawn(4)
-    style = Style.draw(scene)
-    view = View.draw(pose, style, camera, distance)
-    mesh, apples = build_orchard(seed, style, view)
-    photo = load_image(photos[int(scene.integers(len(photos)))]) if photos else None
-    tracer = Tracer(
-        mesh, Light.draw(weather), drawn_textures() if photo is None else textures_from(photo)
-    )
+    scene = _Scene(seed, camera, distance, baseline, photos, varied)
+    return scene.photograph(scene.view)
 
-    left = shoot(tracer, view)
-    sensor = Sensor.draw(shot, left.radiance[~left.is_sky | left.is_sky.all()])
 
-    def develop(samples: Samples, shift_px: float) -> RGB:
-        radiance = samples.radiance.reshape(camera.height, camera.width, 3)
-        if photo is not None:
-            backdrop = linear(_backdrop(photo, camera, shift_px) / 255) / sensor.gains
-            sky = samples.is_sky.reshape(camera.height, camera.width, 1)
-            radiance = np.where(sky, backdrop.astype(np.float32), radiance)
-        return sensor.develop(radiance, shot)
+def render_drive(
+    seed: int,
+    count: int,
+    step: float,
+    camera: Camera | PathLike = DEFAULT_CAMERA,
+    *,
+    distance: float | None = None,
+    baseline: float | None = None,
+    photos: Sequence[PathLike] = (),
+    varied: bool = False,
+) -> Iterator[Frame]:
+    """Renders `count` frames, `step` metres apart, from a camera that rides along one row.
 
-    image, right = develop(left, 0), None
-    if baseline is not None:
-        right = develop(
-            shoot(tracer, view.shifted_right(baseline)), camera.fx * baseline / SKY_DEPTH_M
-        )
-    size = camera.height, camera.width
-    ids, labels = label_apples(left.apples.reshape(size), apples, mesh, view)
-    return Frame(camera, image, left.depth.reshape(size), ids, labels, right)
+    The other arguments are those of `render`. The camera sways as on a cart.
+
+    Yields:
+        Frames with their time and pose. An apple keeps its serial from one to the next.
+    """
+    length = step * (count - 1)
+    if not (step > 0 and length <= MAX_DRIVE_M):
+        raise ValueError(f"a drive goes forward for at most 30 metres, not {length:g}")
+    scene = _Scene(seed, camera, distance, baseline, photos, varied)
+    phases = np.random.default_rng([seed, 10]).uniform(0, 2 * np.pi, 3)
+    for index in range(count):
+        x = index * step - length / 2
+        sway = np.sin(x * np.array([2.3, 3.7, 5.1]) + phases)
+        position = scene.view.position + np.array([x, 0.03 * sway[0], 0.01 * sway[1]])
+        axes = Rotation.from_rotvec(0.015 * sway).apply(scene.view.axes)
+        frame = scene.photograph(replace(scene.view, position=position, axes=axes))
+        yield replace(frame, time_s=index / FRAMES_PER_SECOND)
+
+
+class _Scene:
+    """What a seed stands for: an orchard, its light, a first view and the camera's settings."""
+
+    def __init__(
+        self,
+        seed: int,
+        camera: Camera | PathLike,
+        distance: float | None,
+        baseline: float | None,
+        photos: Sequence[PathLike],
+        varied: bool,
+    ) -> None:
+        camera = as_camera(camera) or DEFAULT_CAMERA
+        _check(seed, camera, distance, baseline, photos)
+        distortion = () if baseline else camera.distortion  # a pair is rectified
+        self.camera = replace(camera, baseline=baseline, doffs=0, distortion=distortion)
+        self.seed = seed
+        self.varied = varied
+        orchard, pose, weather, self.shot = np.random.default_rng(seed).spawn(4)
+        self.style = Style.draw(orchard)
+        self.light = Light.draw(weather)
+        if varied:
+            self.style = vary_style(orchard, self.style)
+            if weather.random() < NIGHT_SHARE:
+                self.light = self.light.at_night(weather)
+        draw_view = View.draw_varied if varied else View.draw
+        self.view = draw_view(pose, self.style, self.camera, distance)
+        self.photo = load_image(photos[int(orchard.integers(len(photos)))]) if photos else None
+        self.sensor: Sensor | None = None  # metered on the first frame
+
+    def photograph(self, view: View) -> Frame:
+        """The orchard from one place."""
+        camera = self.camera
+        mesh, apples = build_orchard(self.seed, self.style, view)
+        textures = drawn_textures() if self.photo is None else textures_from(self.photo)
+        tracer = Tracer(mesh, self.light, textures, view.position)
+        left = shoot(tracer, view)
+        image = self._develop(left, shift_px=0)
+        right = None
+        if camera.baseline is not None:
+            samples = shoot(tracer, view.shifted_right(camera.baseline))
+            right = self._develop(samples, camera.fx * camera.baseline / SKY_DEPTH_M)
+        size = camera.height, camera.width
+        ids, labels = label_apples(left.apples.reshape(size), apples, mesh, view)
+        depth = left.depth.reshape(size)
+        return Frame(camera, image, depth, ids, labels, right, view.camera_to_world)
+
+    def _develop(self, samples: Samples, shift_px: float) -> RGB:
+        self.sensor = self.sensor or self._meter(samples)
+        size = self.camera.height, self.camera.width
+        radiance = samples.radiance.reshape(*size, 3)
+        if self.photo is not None:
+            backdrop = (
+                linear(_backdrop(self.photo, self.camera, shift_px) / 255) / self.sensor.gains
+            )
+            radiance = np.where(
+                samples.is_sky.reshape(*size, 1), backdrop.astype(np.float32), radiance
+            )
+        return self.sensor.develop(radiance, self.shot)
+
+    def _meter(self, samples: Samples) -> Sensor:
+        metered = samples.radiance[~samples.is_sky | samples.is_sky.all()]
+        if self.light.lamp_offset is not None:  # for what the lamp lights, not the dark behind
+            metered = 2 * metered[metered[:, 1] >= metered[:, 1].mean()]
+        sensor = Sensor.draw(self.shot, metered)
+        return sensor.varied(self.shot) if self.varied else sensor
 
 
 def _check(
@@ -125,7 +216,7 @@ def _check(
             f"{camera.width}x{camera.height} has more pixels than the limit, 3840x2160"
         )
     if distance is not None and not DISTANCE_LIMITS_M[0] <= distance <= DISTANCE_LIMITS_M[1]:
-        raise ValueError(f"distance must be from 0.3 to 10 metres, not {distance}")
+        raise ValueError(f"distance must be from 0.25 to 10 metres, not {distance}")
     if baseline is not None and not 0 < baseline <= 0.3:
         raise ValueError(f"baseline must be above 0 and at most 0.3 metres, not {baseline}")
 

@@ -22,6 +22,7 @@ class AppleLabels(Rows):
         stems: (N, 3) where the stalk enters the fruit, seen or not.
         calyxes: (N, 3) the bottom of the calyx basin, seen or not.
         visible_shares: (N,) of the outline that the apple would have, unhidden and uncut.
+        serials: (N,) the same for one apple in every frame of its orchard.
     """
 
     centres: Floats
@@ -29,6 +30,7 @@ class AppleLabels(Rows):
     stems: Floats
     calyxes: Floats
     visible_shares: Floats
+    serials: np.ndarray
 
 
 def label_apples(
@@ -52,4 +54,5 @@ def label_apples(
         view.to_camera(seen.stems),
         view.to_camera(seen.calyxes),
         (areas[shown] / whole).clip(max=1),
+        seen.serials,
     )

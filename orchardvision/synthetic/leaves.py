@@ -32,11 +32,11 @@ class Leaves(Rows):
         distance, _ = KDTree(apples.centres).query(self.centres, distance_upper_bound=0.075)
         return self[np.isinf(distance)]
 
-    def surfaces(self, rows: int, columns: int) -> Surfaces:
+    def surfaces(self, rows: int, columns: int, taper: float) -> Surfaces:
         """The blades, each a grid of `rows` along the midrib and `columns` across."""
         u = (0.5 - 0.5 * np.cos(np.linspace(0, np.pi, rows, dtype=np.float32)))[:, None]
         v = np.linspace(-1, 1, columns, dtype=np.float32)
-        outline = np.maximum(np.sin(np.pi * u), 1e-4) ** 0.62 * (1 - 0.4 * u**6)
+        outline = np.maximum(np.sin(np.pi * u), 1e-4) ** taper * (1 - 0.4 * u**6)
         fold, droop, twist, ripple = self.bends.T.astype(np.float32)[..., None, None]
         sideways = v * outline * (self.widths / self.lengths / 2).astype(np.float32)[:, None, None]
         lift = fold * (0.5 + np.abs(v)) * np.abs(sideways) + twist * sideways * (2 * u - 1)
@@ -58,12 +58,17 @@ def sprout_leaves(
     count = len(nodes)
     outward = unit((nodes - foot) * (1, 1, 0))
     radial = across(shoots, rng.normal(size=(count, 3)))
-    directions = unit(radial + 0.45 * shoots + 0.2 * outward - rng.uniform(0, 0.9, (count, 1)) * UP)
+    droop = rng.uniform(0, 0.9, (count, 1)) + style.leaf_droop
+    directions = unit(radial + 0.45 * shoots + 0.2 * outward - droop * UP)
     normals = across(directions, UP + 0.8 * outward + rng.normal(0, 0.55, (count, 3)))
     lengths = size * style.leaf_length * rng.triangular(0.45, 1.0, 1.35, count)
     bends = rng.normal((0.42, 0.18, 0, 0), (0.25, 0.17, 0.35, 0.13), (count, 4)) * style.leaf_curl
     colours = style.leaf_colour * np.exp(rng.normal(0, 0.2, (count, 1)))
     colours *= np.exp(rng.normal(0, 0.14, (count, 1)) * (1, 0.45, -0.7))  # young yellow, old blue
-    colours[rng.random(count) < 0.006] = linear((0.62, 0.52, 0.22))
+    health = rng.random(count)
+    colours[health < 0.006] = linear((0.62, 0.52, 0.22))
+    dead = health > 1 - style.dead_share
+    colours[dead] = linear((0.45, 0.27, 0.15))
+    bends[dead] *= 2.5
     widths = lengths * style.leaf_width * rng.uniform(0.8, 1.15, count)
     return Leaves(nodes + 0.016 * radial, directions, normals, lengths, widths, bends, colours)

@@ -1,6 +1,6 @@
 """From radiance to the 8-bit photo that a camera would save."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -35,6 +35,12 @@ class Sensor:
             sharpening=rng.uniform(0, 0.8),
             jpeg_quality=int(rng.integers(65, 98)),
         )
+
+    def varied(self, rng: np.random.Generator) -> "Sensor":
+        """The settings with a stronger colour cast, and at times bleached highlights."""
+        overexposure = rng.uniform(1.5, 3.2) if rng.random() < 0.2 else 1
+        gains = self.gains * overexposure * np.exp(rng.normal(0, (0.1, 0.03, 0.14)))
+        return replace(self, gains=gains.astype(np.float32))
 
     def develop(self, radiance: Floats, rng: np.random.Generator) -> RGB:
         """The photo of (H, W, 3) radiance."""

@@ -2,6 +2,8 @@
 
 from colorsys import hsv_to_rgb
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -23,11 +25,32 @@ def linear(srgb: tuple[float, ...] | Floats) -> Floats:
     return np.asarray(srgb) ** 2.2
 
 
+def random_colour(
+    rng: np.random.Generator, low: tuple[float, ...], high: tuple[float, ...]
+) -> Floats:
+    """Reflectance between two hues, saturations and values."""
+    return linear(hsv_to_rgb(*rng.uniform(low, high)))
+
+
 @dataclass(frozen=True)
 class Style:
-    """One orchard's habit and colours. Lengths are metres and colours linear RGB."""
+    """One orchard's habit and colours. Lengths are metres and colours linear RGB.
 
-    trellised: bool
+    Attributes:
+        training: The trees' shape: a trellised "spindle" or "wall", or a free "crown".
+        flatness: The factor on a tree's extent across its row.
+        girth: The factor on the thickness of trunks and limbs.
+        leaf_width: As a share of the length.
+        leaf_droop: How much further than an apple's the leaves hang down.
+        leaf_taper: From 0.62 for an oval leaf up to 1 for a pointed one.
+        dead_share: Of the leaves.
+        diameter_range: What any one fruit stays within.
+        lawn_height: Of the blades of grass; 0 for flat ground.
+        clutter: Balls, tags and tapes per tree.
+        bag_colour: Of the paper bags around the fruit, if it is bagged.
+    """
+
+    training: Literal["spindle", "wall", "crown"]
     height: float
     reach: float
     tree_spacing: float
@@ -48,20 +71,37 @@ class Style:
     skin_colour: Floats
     blush_colour: Floats
     blush_share: float
+    flatness: float = 1.0
+    girth: float = 1.0
+    leaf_droop: float = 0.0
+    leaf_taper: float = 0.62
+    dead_share: float = 0.0
+    diameter_range: tuple[float, float] = (0.055, 0.090)
+    lawn_height: float = 0.0
+    clutter: float = 0.0
+    bag_colour: Floats | None = None
+
+    @property
+    def trellised(self) -> bool:
+        """Whether the rows have posts and wires."""
+        return self.training != "crown"
+
+    @property
+    def canopy_face(self) -> float:
+        """The y at which the near row's foliage begins."""
+        return -0.6 * self.reach * self.flatness
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "Style":
-        """A random orchard."""
-        between, trellised = rng.uniform, rng.random() < 0.7
-
-        def colour(low: tuple[float, ...], high: tuple[float, ...]) -> Floats:
-            return linear(hsv_to_rgb(*between(low, high)))
-
+        """A random apple orchard at harvest."""
+        between = rng.uniform
+        colour = partial(random_colour, rng)
+        trellised = rng.random() < 0.7
         variety = str(rng.choice(list(_VARIETIES), p=(0.27, 0.08, 0.2, 0.18, 0.11, 0.16)))
         skin, blush, share = _VARIETIES[variety]
         reach = between(0.45, 0.8) if trellised else between(0.9, 1.3)
         return cls(
-            trellised=trellised,
+            training="spindle" if trellised else "crown",
             height=between(2.5, 3.5),
             reach=reach,
             tree_spacing=reach * between(1.2, 1.9),

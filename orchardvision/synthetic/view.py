@@ -10,6 +10,7 @@ from orchardvision.synthetic.style import Style
 from orchardvision.synthetic.surfaces import UP, Floats, across, unit
 
 DISTANCE_RANGE = (0.6, 3.0)
+VARIED_DISTANCE_RANGE = (0.25, 3.0)
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,35 @@ class View:
     ) -> "View":
         """A view of the tree at the origin, `distance` metres from the face of its canopy."""
         drawn = np.exp(rng.uniform(*np.log(DISTANCE_RANGE)))
-        target = np.array([rng.normal(0, 0.25), -0.6 * style.reach, rng.uniform(0.9, 1.7)])
-        yaw, pitch, roll = rng.normal(0, (0.25, 0.09, 0.04)).clip(-0.6, 0.6)
+        target = np.array([rng.normal(0, 0.25), style.canopy_face, rng.uniform(0.9, 1.7)])
+        angles = rng.normal(0, (0.25, 0.09, 0.04)).clip(-0.6, 0.6)
+        return cls.toward(camera, target, drawn if distance is None else distance, *angles)
+
+    @classmethod
+    def draw_varied(
+        cls, rng: np.random.Generator, style: Style, camera: Camera, distance: float | None
+    ) -> "View":
+        """The same from as near as a gripper's camera, and also looking up or down."""
+        drawn = np.exp(rng.uniform(*np.log(VARIED_DISTANCE_RANGE)))
+        target = np.array([rng.normal(0, 0.25), style.canopy_face, rng.uniform(0.75, 1.9)])
+        angles = rng.normal(0, (0.25, 0.2, 0.06)).clip(-0.6, 0.6)
+        return cls.toward(camera, target, drawn if distance is None else distance, *angles)
+
+    @classmethod
+    def toward(
+        cls, camera: Camera, target: Floats, distance: float, yaw: float, pitch: float, roll: float
+    ) -> "View":
+        """A view of a point. With all angles 0, it is level and square to the row."""
         forward = unit(np.array([np.sin(yaw), np.cos(yaw), pitch]))
-        position = target - forward * (drawn if distance is None else distance)
+        position = target - forward * distance
         position[2] = max(position[2], 0.4)
         down = across(forward, -UP + roll * np.cross(forward, UP))
         return cls(camera, position, np.stack([np.cross(down, forward), down, forward]))
+
+    @property
+    def camera_to_world(self) -> Floats:
+        """The (4, 4) pose."""
+        return np.vstack([np.c_[self.axes.T, self.position], (0, 0, 0, 1)])
 
     def shifted_right(self, baseline: float) -> "View":
         """The right view of a rectified pair."""
@@ -48,7 +71,8 @@ class View:
 
     def sees(self, points: Floats, margin: float) -> NDArray[np.bool_]:
         """Whether each world point is in the picture or within `margin` metres of it."""
-        camera, (x, y, z) = self.camera, self.to_camera(points).T
+        camera = self.camera
+        x, y, z = self.to_camera(points).T
         wide = max(camera.cx, camera.width - camera.cx) / camera.fx
         high = max(camera.cy, camera.height - camera.cy) / camera.fy
         return (z > -margin) & (np.abs(x) < wide * z + margin) & (np.abs(y) < high * z + margin)
