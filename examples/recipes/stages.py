@@ -1,5 +1,6 @@
 """One resumable stage of a recipe, and the credit that most recipes owe."""
 
+import argparse
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from muon import Muon
 from torch import nn
+from torch.utils.data import DataLoader
 
 from orchardvision.models.base import OrchardModel
 
@@ -27,9 +29,21 @@ class FixedStatistics(L.Callback):
                 layer.eval()
 
 
+def add_machine_options(parser: argparse.ArgumentParser) -> None:
+    """Adds the options that `machine` reads."""
+    parser.add_argument("--device", default="cpu", help="cpu or cuda")
+    parser.add_argument("--bf16", action="store_true", help="faster where the hardware has it")
+
+
+def machine(args: argparse.Namespace) -> dict[str, Any]:
+    """The Trainer's options for that device and precision."""
+    precision = "bf16-mixed" if args.bf16 else "32"
+    return {"accelerator": args.device, "devices": 1, "precision": precision}
+
+
 def fit_stage(
     model: OrchardModel,
-    data: L.LightningDataModule,
+    data: L.LightningDataModule | DataLoader,
     out: Path,
     steps: int,
     callbacks: Sequence[L.Callback] = (),

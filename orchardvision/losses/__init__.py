@@ -1,6 +1,6 @@
 """Losses, as plain torch. Each works without the models."""
 
-from orchardvision.losses.depth import DepthLoss, WaveletLoss
+from orchardvision.losses.depth import DepthLoss, ReliefLoss, WaveletLoss
 from orchardvision.losses.detection import mask_loss, quality_focal_loss
 from orchardvision.losses.pixelwise import (
     CharbonnierLoss,
@@ -15,6 +15,7 @@ __all__ = [
     "DepthLoss",
     "LogDepthLoss",
     "RelativeLoss",
+    "ReliefLoss",
     "ScaleInvariantLoss",
     "WaveletLoss",
     "balanced_edge_loss",

@@ -8,6 +8,9 @@ from torch.nn import functional as F
 from orchardvision.losses.masking import MaskedLoss, masked_mean, surrounded
 
 ALPHA_M = 0.5
+RELIEF_STEPS_PX = (1, 4, 16, 64)
+RELIEF_KNEE = 0.1
+RELIEF_WEIGHT = 3.0
 
 
 class DepthLoss(MaskedLoss):
@@ -33,6 +36,27 @@ class WaveletLoss(MaskedLoss):
         whole = _blocks(known.float()).amin(dim=1, keepdim=True).repeat_interleave(4, dim=0) > 0
         slopes = _slope_terms(_haar_bands(prediction), _haar_bands(target), whole)
         return {"depth": masked_mean(berhu, known), **slopes}
+
+
+class ReliefLoss(MaskedLoss):
+    """The error in how much nearer one pixel is than another, 1 to 64 pixels away.
+
+    It does not change with the map's overall scale, so edges and order are still learned while that
+    is in doubt. It follows the multi-scale gradient matching of MegaDepth (Li and Snavely, 2018).
+    """
+
+    def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
+        error = (prediction / target).log()
+        terms = []
+        for step in RELIEF_STEPS_PX:
+            sparse, sparse_known = error[..., ::step, ::step], known[..., ::step, ::step]
+            for dim in (-1, -2):
+                both_known = sparse_known.narrow(dim, 1, sparse.shape[dim] - 1)
+                both_known = both_known & sparse_known.narrow(dim, 0, sparse.shape[dim] - 1)
+                # Logarithmic, or the steps from a leaf to the sky would drown those between leaves.
+                misses = RELIEF_KNEE * (sparse.diff(dim=dim).abs() / RELIEF_KNEE).log1p()
+                terms.append(masked_mean(misses, both_known))
+        return {"relief": RELIEF_WEIGHT * torch.stack(terms).mean()}
 
 
 def _blocks(maps: Tensor) -> Tensor:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from orchardvision.nets.blocks import IMAGENET_MEAN, IMAGENET_STD
 from orchardvision.nets.depth_bases import SMP_DECODERS
+from orchardvision.nets.depth_bases.dinov2 import ENCODER as DINO
 
-BASES = ("jadn", "sarpn", "bts", "hrnet", *SMP_DECODERS)
+BASES = ("jadn", "sarpn", "bts", "hrnet", "dinov2", *SMP_DECODERS)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ PRESETS = {
         sarpn=(_MOBILE, (32, 32, 32, 16, 8)),
         bts=(_MOBILE, (64, 64, 32, 16, 8)),
         hrnet=("w18", ()),
+        dinov2=(DINO, (128, 32)),
     ),
     "paper": _preset(
         _RESNET,
@@ -58,6 +60,7 @@ PRESETS = {
         sarpn=("legacy_senet154.in1k", (1024, 512, 256, 128, 64)),
         bts=(_RESNET, (512, 256, 128, 64, 32)),
         hrnet=("paper", ()),
+        dinov2=(DINO, (256, 64)),
     ),
     "tiny": _preset(
         _TINY,
@@ -67,6 +70,7 @@ PRESETS = {
         sarpn=(_TINY, (8, 8, 8, 4, 4)),
         bts=(_TINY, (8, 8, 8, 8, 4)),
         hrnet=("tiny", ()),
+        dinov2=(DINO, (8, 4)),
     ),
 }
 """By preset and then by base."""

@@ -20,6 +20,8 @@ def _build_base(
     if name in _DECODERS:
         pyramid = Pyramid(config.encoder, config.mean, config.std, pretrained)
         return _DECODERS[name](pyramid, config.widths, depth_range)
+    if name == "dinov2":
+        return bases.DinoBase(config.widths, depth_range)
     if name == "hrnet":
         if config.encoder not in hrnet.PRESETS:
             raise ValueError(f"the hrnet base's encoder is one of {', '.join(hrnet.PRESETS)}")
