@@ -8,10 +8,12 @@ from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from orchardvision import AppleMaskRCNN, DepthHRNet
 from orchardvision.nets import hrnet
+from orchardvision.nets.blocks import conv_bn_relu
 from orchardvision.nets.hrnet.blocks import CBAM, DenseBlock, StripeRefinement
 from orchardvision.nets.hrnet.encoder import hrnet_encoder
 from orchardvision.nets.mask_rcnn import Target
 from orchardvision.nets.mask_rcnn.pyramid import SPP
+from orchardvision.nets.rdnet.aggregation import conv3d
 from tests.training import millions
 
 
@@ -95,3 +97,19 @@ def test_bad_arguments_name_the_choices():
         DepthHRNet("w19")
     with pytest.raises(ValueError, match="a list of different names"):
         AppleMaskRCNN("tiny", classes="pear")
+
+
+@pytest.mark.parametrize(
+    ("layer", "shape", "layout"),
+    [
+        (lambda: conv_bn_relu(24, 24, dilation=2)[0], (4, 24, 32, 80), torch.channels_last),
+        (lambda: conv3d(48, 48)[0], (2, 48, 2, 8, 20), torch.channels_last_3d),
+    ],
+)
+def test_bf16_gradients_agree_with_float32(layer, shape, layout):
+    layer, features = layer(), torch.randn(shape).contiguous(memory_format=layout)
+    [expected] = torch.autograd.grad(layer(features).square().sum(), layer.weight)
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = layer(features).float().square().sum()
+    [found] = torch.autograd.grad(loss, layer.weight)
+    assert (found - expected).norm() < 0.05 * expected.norm()

@@ -1,7 +1,7 @@
 """Small layers that several networks share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import timm
@@ -11,6 +11,30 @@ from torch.nn import functional as F
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+def _in_float32_on_a_cpu(layer: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
+    """Keeps a layer out of a CPU's autocast while it trains."""
+    if features.is_cpu and torch.is_grad_enabled() and torch.is_autocast_enabled("cpu"):
+        with torch.autocast("cpu", enabled=False):
+            return layer(features.float())
+    return layer(features)
+
+
+class DilatedConv2d(nn.Conv2d):
+    """On some CPUs, PyTorch's bf16 gradient of a dilated convolution's weights is garbage."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return _in_float32_on_a_cpu(super().forward, input)
+
+
+class VolumeConv3d(nn.Conv3d):
+    """The same fault strikes a 3D convolution over a volume that is thinner than its kernel."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and input.shape[2] <= self.kernel_size[0]:
+            return _in_float32_on_a_cpu(super().forward, input)
+        return super().forward(input)
 
 
 def conv_bn_relu(
@@ -24,8 +48,9 @@ def conv_bn_relu(
 ) -> nn.Sequential:
     """A padded convolution with BatchNorm and ReLU."""
     padding = dilation * (kernel // 2)
+    convolution = DilatedConv2d if dilation > 1 else nn.Conv2d
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, groups, bias=False),
+        convolution(inputs, outputs, kernel, stride, padding, dilation, groups, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )

@@ -8,7 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from orchardvision.nets.blocks import IMAGENET_MEAN, IMAGENET_STD, ImageInput, logit_head
+from orchardvision.nets.blocks import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    DilatedConv2d,
+    ImageInput,
+    logit_head,
+)
 from orchardvision.nets.depth_bases.base import DepthBase
 
 ENCODER = "vit_small_patch14_dinov2.lvd142m"
@@ -36,7 +42,8 @@ class _Residual(nn.Module):
 
     def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__()
-        self.wide = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
+        convolution = DilatedConv2d if dilation > 1 else nn.Conv2d
+        self.wide = convolution(width, width, 3, padding=dilation, dilation=dilation)
         self.mix = nn.Conv2d(width, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from orchardvision.nets.blocks import conv_bn_relu
+from orchardvision.nets.blocks import VolumeConv3d, conv_bn_relu
 from orchardvision.nets.rdnet.config import CELL, RDNetConfig
 from orchardvision.nets.rdnet.spreading import Spread
 
@@ -16,7 +16,7 @@ HOURGLASSES = 3
 def conv3d(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     """A 3D convolution with BatchNorm and ReLU."""
     return nn.Sequential(
-        nn.Conv3d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        VolumeConv3d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
         nn.BatchNorm3d(outputs),
         nn.ReLU(inplace=True),
     )
@@ -120,7 +120,7 @@ class Head(nn.Module):
         super().__init__()
         self.lean = lean
         self.hidden = conv3d(width, width) if last or not lean else nn.Identity()
-        self.out = nn.Linear(width, CELL) if lean else nn.Conv3d(width, 1, 3, 1, 1, bias=False)
+        self.out = nn.Linear(width, CELL) if lean else VolumeConv3d(width, 1, 3, 1, 1, bias=False)
 
     def forward(self, volume: Tensor) -> Tensor:
         if not self.lean:
