@@ -1,61 +1,45 @@
 """Where each apple is, how big, and which way it hangs: vision models for orchard robots."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from orchardvision.geometry.camera import Camera
-    from orchardvision.hub.sources import SAMPLE
-    from orchardvision.locate import FruitLocator
-    from orchardvision.models.depth_hrnet import DepthHRNet
-    from orchardvision.models.depth_sffnet import DepthSFFNet
-    from orchardvision.models.mask_rcnn import AppleMaskRCNN
-    from orchardvision.models.pose import ApplePose
-    from orchardvision.models.stereo import StereoRDNet
-    from orchardvision.results import Axes, DepthMap, Disparity, Fruits, Instances
+from orchardvision.zoo import MODELS, imported
+
+if TYPE_CHECKING:  # for editors and type checkers
+    from orchardvision.geometry.camera import Camera as Camera
+    from orchardvision.io.hub import SAMPLE as SAMPLE
+    from orchardvision.locate import FruitLocator as FruitLocator
+    from orchardvision.models.depth_hrnet import DepthHRNet as DepthHRNet
+    from orchardvision.models.depth_sffnet import DepthSFFNet as DepthSFFNet
+    from orchardvision.models.mask_rcnn import AppleMaskRCNN as AppleMaskRCNN
+    from orchardvision.models.pose import ApplePose as ApplePose
+    from orchardvision.models.stereo import StereoRDNet as StereoRDNet
+    from orchardvision.results import Axes as Axes
+    from orchardvision.results import DepthMap as DepthMap
+    from orchardvision.results import Disparity as Disparity
+    from orchardvision.results import Fruits as Fruits
+    from orchardvision.results import Instances as Instances
 
 __version__ = "0.1.0"
-__all__ = [
-    "SAMPLE",
-    "AppleMaskRCNN",
-    "ApplePose",
-    "Axes",
-    "Camera",
-    "DepthHRNet",
-    "DepthMap",
-    "DepthSFFNet",
-    "Disparity",
-    "FruitLocator",
-    "Fruits",
-    "Instances",
-    "StereoRDNet",
-]
 
-# Loaded on first use: importing torch and Lightning takes seconds.
+# Loaded on first use: importing torch and Lightning takes seconds, and a robot may have neither.
 _HOMES = {
-    "SAMPLE": "hub.sources",
-    "AppleMaskRCNN": "models.mask_rcnn",
-    "ApplePose": "models.pose",
-    "Axes": "results",
-    "Camera": "geometry.camera",
-    "DepthHRNet": "models.depth_hrnet",
-    "DepthMap": "results",
-    "DepthSFFNet": "models.depth_sffnet",
-    "Disparity": "results",
-    "FruitLocator": "locate",
-    "Fruits": "results",
-    "Instances": "results",
-    "StereoRDNet": "models.stereo",
+    "SAMPLE": "io.hub:SAMPLE",
+    "Camera": "geometry.camera:Camera",
+    "FruitLocator": "locate:FruitLocator",
+    **{
+        name: f"results:{name}" for name in ("Axes", "DepthMap", "Disparity", "Fruits", "Instances")
+    },
+    **{name: entry.model for name, entry in MODELS.items()},
 }
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("augment", "data", "export", "losses", "metrics"):
-        return import_module(f"{__name__}.{name}")
-    if name not in _HOMES:
+    if name not in (*_HOMES, "augment", "data", "export", "losses", "metrics"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return imported(_HOMES.get(name, f"{name}:"))
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_HOMES, "__version__"]

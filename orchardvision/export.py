@@ -1,22 +1,32 @@
-"""Opening what `model.export` and `orchardvision export` wrote. Needs the `export` extra."""
+"""Opening what `model.export` and `orchardvision export` wrote. This needs no PyTorch."""
 
 from typing import Any
 
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike, existing
-from orchardvision.locate import PARTS, FruitLocator
-from orchardvision.runtime.exported import is_exported, open_exported
+from orchardvision.locate import FruitLocator
+from orchardvision.predictors.onnx_runtime import is_exported, open_exported
+from orchardvision.predictors.opening import is_exported_locator
 
 
 def load(folder: PathLike, *, device: str = "cpu") -> Any:
-    """An exported model with its `predict`, or an exported `FruitLocator` with its `locate`.
+    """Opens an export in ONNX Runtime.
 
     Args:
         folder: The exported folder.
         device: "cpu", "cuda" or "tensorrt", the last two also as "cuda:1".
+
+    Returns:
+        A model with the `predict` of the one that was exported, or a `FruitLocator`.
+
+    Example:
+        ```python
+        fruits = export.load("robot").locate("tree.jpg", camera="camera.json", depth="depth.png")
+        ```
     """
     path = existing(folder)
     if is_exported(path):
         return open_exported(path, device)
-    if all(is_exported(path / part) for part in PARTS):
+    if is_exported_locator(path):
         return FruitLocator.from_pretrained(path, device=device)
-    raise ValueError(f"{folder}: not an exported folder; make one with orchardvision export")
+    raise InputError(f"{folder}: not an exported folder; make one with orchardvision export")

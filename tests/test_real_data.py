@@ -8,7 +8,6 @@ import pytest
 import torch
 from PIL import Image
 from scipy.stats import spearmanr
-from torchvision.ops import box_iou
 
 from orchardvision import (
     AppleMaskRCNN,
@@ -19,6 +18,7 @@ from orchardvision import (
     StereoRDNet,
 )
 from orchardvision.data import DepthData, InstanceData, StereoData
+from orchardvision.geometry.boxes import box_iou
 from orchardvision.io.images import load_image
 from orchardvision.metrics import AngleError
 from tests.training import trainer
@@ -48,9 +48,9 @@ def test_scores_against_the_makers_boxes(real_data, segmenter):
 def test_finds_the_callipered_apples(real_data, segmenter, kinect_photo):
     rows = csv.DictReader((real_data / "kinect-orchard/calliper.csv").read_text().splitlines())
     apples = [row for row in rows if row["frame"] == "121804" and row["fruit"].isdigit()]
-    boxes = torch.tensor([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in apples])
-    overlap = box_iou(boxes, segmenter.predict(kinect_photo).boxes).amax(dim=1)
-    assert (overlap > 0.3).float().mean() >= 0.9
+    boxes = np.array([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in apples])
+    overlap = box_iou(boxes, segmenter.predict(kinect_photo).boxes).max(axis=1)
+    assert (overlap > 0.3).mean() >= 0.9
 
 
 def test_a_large_photo_counts_as_its_parts_do(real_data, segmenter):
@@ -107,7 +107,7 @@ def test_metric_depth_of_a_real_tree(real_data, family, abs_rel, frame):
     meters = family.from_pretrained().predict(photo, camera=folder / "camera.json").meters
     truth = np.array(Image.open(folder / f"depth/{frame}.png")) / 1000
     scored = (truth >= 0.5) & (truth <= 3.86)
-    ours, truth = meters.numpy()[scored], truth[scored]
+    ours, truth = meters[scored], truth[scored]
     assert np.mean(np.abs(ours - truth) / truth) <= abs_rel
     assert spearmanr(ours, truth)[0] >= 0.4
 
@@ -151,8 +151,8 @@ def test_sizes_follow_the_callipers(real_data, kinect_photo):
     )
     rows = csv.DictReader((folder / "calliper.csv").read_text().splitlines())
     plain = [row for row in rows if (row["frame"], row["occluded"]) == ("121804", "no")]
-    boxes = torch.tensor([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in plain])
-    ours = 1000 * fruits.diameters_m[box_iou(boxes, fruits.boxes).argmax(dim=1)].numpy()
+    boxes = np.array([[float(row[key]) for key in ("x0", "y0", "x1", "y1")] for row in plain])
+    ours = 1000 * fruits.diameters_m[box_iou(boxes, fruits.boxes).argmax(axis=1)]
     truth = np.array([float(row["diameter_mm"]) for row in plain])
     bias = ours.mean() / truth.mean()
     assert bias == pytest.approx(1, abs=0.2)

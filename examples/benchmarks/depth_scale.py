@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 
 from orchardvision import Camera, DepthHRNet, DepthSFFNet
-from orchardvision.loading import open_model
 from orchardvision.models.depth import DepthModel
+from orchardvision.predictors.opening import open_model
 from orchardvision.synthetic import Frame, render
 
 SEEDS = range(1_000_000, 1_000_008)
@@ -19,7 +19,7 @@ FOCALS_PX = (400, 800)
 
 def median_ratio(model: DepthModel, frame: Frame, distance: float) -> float:
     """The predicted median over the true one, on the near row of trees."""
-    meters = model.predict(frame.image, camera=frame.camera).meters.numpy()
+    meters = model.predict(frame.image, camera=frame.camera).meters
     near = frame.depth < distance + 1.5
     return float(np.median(meters[near]) / np.median(frame.depth[near]))
 

@@ -18,8 +18,8 @@ from torch import Tensor
 
 from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.data import DepthData
-from orchardvision.loading import open_model
 from orchardvision.metrics import AbsRel, DeltaAccuracy, DepthBoundaryError
+from orchardvision.predictors.opening import open_model
 
 NEAR_M, FAR_M = 0.5, 3.86
 """The range of an Azure Kinect."""

@@ -20,7 +20,7 @@ from sensor_depth import sensed
 from torchvision.ops import box_convert, box_iou
 
 from orchardvision import Camera, FruitLocator, Fruits
-from orchardvision.geometry.spheres import unit
+from orchardvision.geometry.vectors import unit
 from orchardvision.io.depth import read_depth
 from orchardvision.io.files import read_json
 
@@ -62,10 +62,10 @@ def rendered_errors(locator: FruitLocator, folder: Path, source: str) -> dict[st
         tilts = 90 - degrees_between(axes, sights)
         for key, values in {
             "found": found,
-            "centre": 1000 * np.linalg.norm(ours.centers_m.numpy() - truth["center_m"], axis=1),
-            "diameter": 1000 * np.abs(ours.diameters_m.numpy() - truth["diameter_m"]),
-            "axis": degrees_between(ours.axes.numpy(), axes),
-            "tilt": np.abs(ours.directions.tilts.numpy() - tilts),
+            "centre": 1000 * np.linalg.norm(ours.centers_m - truth["center_m"], axis=1),
+            "diameter": 1000 * np.abs(ours.diameters_m - truth["diameter_m"]),
+            "axis": degrees_between(ours.axes, axes),
+            "tilt": np.abs(ours.directions.tilts - tilts),
             "centre bound": 1000 * ours.center_errors_m,
             "diameter bound": 1000 * ours.diameter_errors_m,
             "axis bound": ours.axis_errors_deg,

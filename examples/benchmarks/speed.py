@@ -29,7 +29,7 @@ from speed_tasks import TASKS, Task
 from stereo_scores import sgbm
 
 from orchardvision import export
-from orchardvision.io.images import to_tensor
+from orchardvision.data.base import to_tensor
 
 VARIANTS = ("PyTorch fp32", "PyTorch bf16", "ONNX fp32", "ONNX int8")
 PEERS = {

@@ -9,8 +9,9 @@ from direction_scores import rendered_fruit
 import orchardvision
 from orchardvision import Camera, FruitLocator
 from orchardvision.data import InstanceData, StereoData
+from orchardvision.data.base import to_tensor
 from orchardvision.io.depth import read_depth
-from orchardvision.io.images import load_image, to_tensor
+from orchardvision.io.images import load_image
 from orchardvision.metrics import EPE, AbsRel, AngleError, MaskMAP
 
 SCORED_FRAMES = 10

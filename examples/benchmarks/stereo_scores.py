@@ -20,7 +20,7 @@ from skimage.segmentation import find_boundaries
 
 from orchardvision import Disparity, StereoRDNet
 from orchardvision.data import StereoData
-from orchardvision.data.stereo_pairs import LoadedPair, jumps
+from orchardvision.data.formats.stereo_pairs import LoadedPair, jumps
 from orchardvision.metrics import D1, EPE, BadPixels
 
 Method = Callable[[LoadedPair], np.ndarray | Disparity]

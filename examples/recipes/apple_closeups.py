@@ -15,8 +15,9 @@ from PIL import Image
 from scipy.ndimage import find_objects
 from tqdm import tqdm
 
-from orchardvision.io.files import IMAGE_SUFFIXES, find_files, with_folder, write_json
+from orchardvision.io.files import find_files, with_folder, write_json
 from orchardvision.io.images import load_image
+from orchardvision.io.names import IMAGE_SUFFIXES
 from orchardvision.synthetic import Frame, render_closeups
 
 PER_ORCHARD = 60

@@ -8,8 +8,9 @@ A card already there is kept. Measure the bundled weights again and update its s
 import argparse
 from pathlib import Path
 
-from orchardvision.hub.folder import CARD, read_config, read_weights, write_folder
-from orchardvision.hub.sources import BUNDLED
+from orchardvision.io.hub import BUNDLED
+from orchardvision.io.weights import CARD, read_config, write_folder
+from orchardvision.models.tensor_files import read_weights
 
 
 def main() -> None:

@@ -21,9 +21,9 @@ from tqdm import tqdm
 from orchardvision import DepthSFFNet
 from orchardvision.augment.coarse import shrink_depth
 from orchardvision.augment.light import OrchardLight
+from orchardvision.data.base import to_tensor
 from orchardvision.io.depth import read_depth
-from orchardvision.io.images import load_image, to_tensor
-from orchardvision.losses import RelativeLoss, ReliefLoss
+from orchardvision.io.images import load_image
 
 FOCAL_PX = 480
 FARTHEST_M = 8.0
@@ -37,8 +37,7 @@ class Teacher(DepthSFFNet):
     def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
         base = self.net.base
         depth = base.to_depth(base.decode(batch["image"] / 255, batch["tokens"].float()))
-        losses = RelativeLoss().terms(depth, batch["depth"])
-        return self.total_loss(losses | ReliefLoss().terms(depth, batch["depth"]), len(depth))
+        return self.total_loss(self.loss.terms(depth, batch["depth"]), len(depth))
 
 
 class CachedFrames(Dataset[dict[str, Tensor]]):

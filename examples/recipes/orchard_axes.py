@@ -26,8 +26,8 @@ from tqdm import tqdm
 from orchardvision import ApplePose
 from orchardvision.augment import AxisAugment
 from orchardvision.data import KeypointData
-from orchardvision.data.annotations import Axis, LabelledPhoto
-from orchardvision.data.discovery import read_labelled_photos
+from orchardvision.data.formats.annotations import Axis, LabelledPhoto
+from orchardvision.data.formats.discovery import read_labelled_photos
 from orchardvision.geometry.axes import cut_square
 from orchardvision.io.images import RGB
 
@@ -73,7 +73,7 @@ def agreed_axis(model: ApplePose, image: RGB, box: np.ndarray) -> Axis | None:
     strip = np.hstack([cv2.warpAffine(patch, view, patch.shape[:2]) for view in views])
     centres = (np.c_[np.arange(len(views)), np.zeros(len(views))] + 0.5) * _PATCH_PX
     found = model.predict(strip, np.c_[centres - _BOX_PX / 2, centres + _BOX_PX / 2])
-    points = (found.keypoints.numpy() - centres[:, None]) @ np.array(views)[..., :2]
+    points = (found.keypoints - centres[:, None]) @ np.array(views)[..., :2]
     median = np.median(points, axis=0)
     scatter = np.quantile(np.linalg.norm(points - median, axis=2), 0.7, axis=0).max()
     if scatter > MAX_SCATTER * _BOX_PX:

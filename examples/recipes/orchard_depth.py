@@ -1,30 +1,27 @@
-"""Trains the bundled depth models on rendered orchards and on the widths of real apples.
+"""Trains the bundled depth models on rendered orchards, and on real photos that a teacher labels.
 
-    orchardvision render --out rendered --count 500
-    orchardvision label apple-bbch81/images/train --out ripe
-    python examples/recipes/orchard_depth.py hrnet rendered ripe/coco.json runs/hrnet
-    python examples/recipes/orchard_depth.py sffnet rendered ripe/coco.json runs/sffnet
+    render="orchardvision render --camera examples/recipes/depth_camera.json"
+    $render --out rendered/varied-a --varied --seed 0 --count 1100
+    $render --out rendered/varied-b --varied --seed 10000 --count 1100
+    $render --out rendered/plain --seed 20000 --count 300
+    python examples/recipes/depth_teacher.py rendered runs/teacher --bf16
+    python examples/recipes/depth_labels.py lathort runs/teacher/model labelled --bf16
+    python examples/recipes/orchard_depth.py depth runs/hrnet rendered labelled --steps 4000 --bf16
 
-AppleBBCH81 has no depth and no focal length, but a ripe apple is about 70 mm wide. Whatever focal
-length a photo is said to have, each whole apple's width in pixels then gives its depth. The COCO
-file holds the makers' boxes as masks, model-labelled with SAM. Run it again to resume.
+Each call is one stage, with a warm-up and a cosine decay of its own. The model cards list the
+stages. Run a call again to resume it.
 """
 
 import argparse
-import math
-from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import kornia.augmentation as K
 import lightning as L
-import numpy as np
-from faster_coco_eval.core import mask as rle
-from PIL import Image
+import torch
+from depth_teacher import FARTHEST_M
 from shapes import drawn_shapes
-from stages import FixedStatistics, fit_stage
+from stages import FixedStatistics, add_machine_options, fit_stage, machine
 from torch import Tensor, nn
 
 from orchardvision import DepthHRNet, DepthSFFNet
@@ -32,91 +29,18 @@ from orchardvision.augment import DepthAugment
 from orchardvision.augment.coarse import sense_coarsely, vary_relief
 from orchardvision.augment.light import OrchardLight
 from orchardvision.data import DepthData
-from orchardvision.data.depth_frames import DepthFrame
-from orchardvision.io.depth import write_depth
-from orchardvision.io.files import read_json
-from orchardvision.io.images import load_image
 from orchardvision.nets.sffnet import FACTOR
 
 CREDIT = (
-    "AppleBBCH81 (CC BY 4.0), photographed in the LatHort orchard, Dobele, Latvia; on Kaggle as "
-    "projectlzp201910094/applebbch81. Boxes by the data set's makers; masks model-labelled with "
-    "SAM ViT-B."
+    "AppleBBCH76, AppleBBCH81, Pear640, CherryBBCH72 and CherryBBCH81 (CC BY 4.0), photographed in "
+    "the LatHort orchard, Dobele, Latvia. Their depths are model-labelled."
 )
-APPLE_WIDTH_M = 0.07
-REAL_DISTANCES_M = (0.6, 3.0)
-FARTHEST_M = 8.0  # giving up what lies beyond makes a leaf taken for sky a smaller mistake
+CAMERA = Path(__file__).with_name("depth_camera.json")
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
-REAL_PHOTOS, REAL_FOCAL_PX, REAL_SIDE_PX = 100, 480.0, 560
-
-
-@dataclass(frozen=True)
-class Stage:
-    """One fit, with a warm-up and a cosine decay of its own."""
-
-    steps: int
-    lr: float
-    batch_size: int
-    crop_size: tuple[int, int]
-    fixed_statistics: bool = False
-    shapes: bool = False
-
-
-# Distance shows in the scale of a whole crop's texture, which BatchNorm over a small batch partly
-# removes. So later stages take larger crops and fix the statistics.
-HRNET_STAGES = [
-    Stage(750, 8e-4, 6, (160, 224)),
-    Stage(2500, 2.5e-4, 2, (224, 288), fixed_statistics=True),
-]
-SFFNET_STAGES = [
-    Stage(700, 2e-3, 8, (192, 224)),
-    Stage(1150, 6e-4, 3, (224, 288), fixed_statistics=True, shapes=True),
-]
-RECIPES = {"hrnet": (DepthHRNet, 320, HRNET_STAGES), "sffnet": (DepthSFFNet, 400, SFFNET_STAGES)}
-
-
-def is_whole(apple: dict[str, Any], image: dict[str, Any]) -> bool:
-    """Whether a mask is a trusted, round and uncut disc."""
-    x, y, width, height = apple["bbox"]
-    inside = min(x, y, image["width"] - x - width, image["height"] - y - height) > 1
-    disc = math.pi / 4 * max(width, height) ** 2
-    return inside and apple["score"] > 0.9 and apple["area"] > 0.78 * disc
-
-
-def real_frames(labels: Path, out: Path) -> list[DepthFrame]:
-    """The photos with the most whole apples, each with a depth file that covers only those."""
-    coco, whole = read_json(labels), defaultdict(list)
-    images = {image["id"]: image for image in coco["images"]}
-    for apple in coco["annotations"]:
-        if apple["image_id"] in images and is_whole(apple, images[apple["image_id"]]):
-            whole[apple["image_id"]].append(apple)
-    frames, rng = [], np.random.default_rng(0)
-    for key in sorted(whole, key=lambda key: -len(whole[key]))[:REAL_PHOTOS]:
-        image, widths = images[key], [np.mean(apple["bbox"][2:]) for apple in whole[key]]
-        distance = np.exp(rng.uniform(*np.log(REAL_DISTANCES_M)))
-        focal = distance * np.median(widths) / APPLE_WIDTH_M
-        depth = np.full((image["height"], image["width"]), np.nan, np.float32)
-        for apple, width in zip(whole[key], widths, strict=True):
-            centre = focal * APPLE_WIDTH_M / width
-            depth[rle.decode(apple["segmentation"]) > 0] = centre - APPLE_WIDTH_M / 3  # the skin
-        photo = load_image(labels.parent / image["file_name"])
-        frame = DepthFrame(out / f"{key}.png", out / f"{key}-depth.png", REAL_FOCAL_PX, 0.001)
-        write_depth(frame.depth_path, repeated(depth, focal, cv2.INTER_NEAREST_EXACT))
-        Image.fromarray(repeated(photo, focal, cv2.INTER_AREA)).save(frame.path)
-        frames.append(frame)
-    return frames
-
-
-def repeated(tile: np.ndarray, focal: float, interpolation: int) -> np.ndarray:
-    """A tile at `REAL_FOCAL_PX`, side by side with itself until it fills a crop."""
-    size = [round(side * REAL_FOCAL_PX / focal) for side in tile.shape[1::-1]]
-    resized = cv2.resize(tile, size, interpolation=interpolation)
-    missing = [(0, max(REAL_SIDE_PX - side, 0)) for side in resized.shape[:2]]
-    return np.pad(resized, [*missing, (0, 0)][: resized.ndim], mode="wrap")
 
 
 class Weather(nn.Module):
-    """Flips, and the light and colour casts that the renderer lacks."""
+    """Flips, and the light and colour casts that the data lack."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -129,23 +53,15 @@ class Weather(nn.Module):
 
 
 class MixedData(DepthData):
-    """A rendered folder, with more frames to train on."""
+    """The frames of several folders, all taken at one focal length."""
 
-    def __init__(self, rendered: Path, extra: list[DepthFrame], stage: Stage) -> None:
-        super().__init__(
-            rendered,
-            val_share=0,
-            batch_size=stage.batch_size,
-            crop_size=stage.crop_size,
-            crops_per_photo=1,
-            zoom=1.3,
-            augment=Weather(),
-        )
-        self.extra = extra
+    def __init__(self, folders: list[Path], **options: Any) -> None:
+        super().__init__(folders[0], depth_scale=0.001, val_share=0, crops_per_photo=1, **options)
+        self.folders = folders
 
-    def setup(self, stage: str | None = None) -> None:
-        super().setup(stage)
-        self.train = self.train + self.extra
+    def read(self, root: Path) -> dict[str, list[Any]]:
+        read = super().read
+        return {"train": [frame for folder in self.folders for frame in read(folder)[""]]}
 
 
 class WithShapes(DepthSFFNet):
@@ -171,29 +87,30 @@ class FrozenStem(L.Callback):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=RECIPES)
-    parser.add_argument("rendered", type=Path)
-    parser.add_argument("labels", type=Path)
+    parser.add_argument("task", choices=("depth", "sffnet"))
     parser.add_argument("out", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--start", help="the weights to go on from (default: the bundled ones)")
+    parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--lr", type=float, default=4e-4)
+    parser.add_argument("--seed", type=int, default=0)
+    add_machine_options(parser)
     args = parser.parse_args()
-    family, focal_px, stages = RECIPES[args.model]
-    real = real_frames(args.labels, args.out / "real")
+    torch.set_flush_denormal(True)
 
-    for index, stage in enumerate(stages):
-        out = args.out / f"stage{index + 1}"
-        if (out / "model").exists():
-            continue
-        L.seed_everything(index)
-        if index == 0:
-            model = family(focal_px=focal_px, loss="relative", lr=stage.lr)
-        else:
-            earlier = args.out / f"stage{index}" / "model"
-            model = (WithShapes if stage.shapes else family).from_pretrained(earlier, lr=stage.lr)
-        callbacks = [FrozenStem(), *[FixedStatistics()] * stage.fixed_statistics]
-        data = MixedData(args.rendered, real, stage)
-        fit_stage(model, data, out, stage.steps, callbacks, gradient_clip_val=2.0)
-        model.credits = [CREDIT]
-        model.save_pretrained(out / "model")
+    L.seed_everything(args.seed)
+    model = (DepthHRNet if args.task == "depth" else WithShapes).from_pretrained(
+        args.start, lr=args.lr
+    )
+    data = MixedData(
+        args.folders, camera=CAMERA, crop_size=(224, 256), zoom=1.25, augment=Weather()
+    )
+    # Distance shows in the scale of a whole crop's texture, which BatchNorm over a small batch
+    # partly removes.
+    callbacks = [FrozenStem(), FixedStatistics()]
+    fit_stage(model, data, args.out, args.steps, callbacks, gradient_clip_val=2.0, **machine(args))
+    model.credits = [CREDIT]
+    model.save_pretrained(args.out / "model")
 
 
 if __name__ == "__main__":

@@ -10,10 +10,12 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from orchardvision.data import StereoData
+from orchardvision.data.base import to_tensor
+from orchardvision.data.formats.stereo_pairs import StereoPair, outlines
 from orchardvision.data.stereo import StereoCrops
-from orchardvision.data.stereo_pairs import StereoPair, outlines
-from orchardvision.io.files import IMAGE_SUFFIXES, find_files
-from orchardvision.io.images import load_image, to_tensor
+from orchardvision.io.files import find_files
+from orchardvision.io.images import load_image
+from orchardvision.io.names import IMAGE_SUFFIXES
 
 TEXTURES = 300
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from orchardvision.data.stereo_pairs import LoadedPair
+from orchardvision.data.formats.stereo_pairs import LoadedPair
 
 Size = tuple[int, int]
 

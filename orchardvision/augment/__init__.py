@@ -1,4 +1,4 @@
-"""Batch augmentation on the training device, one module per task."""
+"""Batch augmentation on the training device, one module per task. `.eval()` turns it off."""
 
 from orchardvision.augment.axes import AxisAugment
 from orchardvision.augment.depth import DepthAugment

@@ -16,7 +16,8 @@ class AxisAugment(nn.Module):
     """Cuts a turned, flipped, jittered and relit crop from the middle of each patch.
 
     It takes (B, 3, S, S) patches in [0, 1] with (B, 2, 2) points, and returns the same for crops
-    that are `PATCH_SCALE` times smaller. A flip leaves the stem the stem.
+    that are `PATCH_SCALE` times smaller. A flip leaves the stem the stem. In evaluation mode it
+    only cuts out the middle.
 
     Args:
         degrees: The usual largest rotation.
@@ -41,8 +42,11 @@ class AxisAugment(nn.Module):
         bare: float = 0.1,
     ) -> None:
         super().__init__()
-        self.degrees, self.any_angle, self.flip = degrees, any_angle, flip
-        self.box_jitter, self.bare = box_jitter, bare
+        self.degrees = degrees
+        self.any_angle = any_angle
+        self.flip = flip
+        self.box_jitter = box_jitter
+        self.bare = bare
         self.relight = nn.Sequential(
             DappledShade(shade),
             K.ColorJitter(light, light, p=0.7 if light else 0),
@@ -50,13 +54,18 @@ class AxisAugment(nn.Module):
         )
 
     def forward(self, patches: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.training:
+            size = round(patches.shape[-1] / PATCH_SCALE)
+            margin = (patches.shape[-1] - size) // 2
+            return patches.narrow(2, margin, size).narrow(3, margin, size), points - margin
         with torch.autocast(patches.device.type, enabled=False):
             crops, matrices = self.cut(patches.float())
             return self.relight(crops), transform_points(matrices, points.float())
 
     def cut(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """The crops before relighting, and the (B, 3, 3) matrices that take points to them."""
-        count, size = len(patches), round(patches.shape[-1] / PATCH_SCALE)
+        count = len(patches)
+        size = round(patches.shape[-1] / PATCH_SCALE)
 
         def within(limit: float | Tensor, columns: int = 1) -> Tensor:
             return patches.new_empty(count, columns).uniform_(-1, 1) * limit
@@ -65,7 +74,8 @@ class AxisAugment(nn.Module):
             return torch.rand(count, 1, device=patches.device) < share
 
         turn = within(torch.where(chance(self.any_angle), 180, self.degrees)).deg2rad()
-        zoom, mirror = within(2 * self.box_jitter).exp(), 1 - 2.0 * chance(self.flip)
+        zoom = within(2 * self.box_jitter).exp()
+        mirror = torch.where(chance(self.flip), -1.0, 1.0)
         linear = torch.cat([mirror * turn.cos(), -turn.sin(), mirror * turn.sin(), turn.cos()], 1)
         linear = (zoom * linear).view(-1, 2, 2)
         centre = size / 2 + within(self.box_jitter * size / CROP_SPAN, 2)
@@ -78,6 +88,5 @@ class AxisAugment(nn.Module):
         crops = warp_affine(patches, by_centres, (size, size), padding_mode="reflection")
         off_centre = (torch.arange(size, device=patches.device) + 0.5 - size / 2).abs()
         margin = torch.maximum(off_centre, off_centre[:, None]) > size / CROP_SPAN / 2
-        return crops.masked_fill(
-            chance(self.bare)[..., None, None] & margin, BLANK[0] / 255
-        ), matrices
+        blanked = chance(self.bare)[..., None, None] & margin
+        return crops.masked_fill(blanked, BLANK[0] / 255), matrices

@@ -40,7 +40,8 @@ def sense_coarsely(depth: Tensor, stride: int) -> Tensor:
     """
     maps = []
     for truth in depth.split(1):
-        coarse, kind = _known_mean(truth, stride), torch.rand(()).item()
+        coarse = _known_mean(truth, stride)
+        kind = torch.rand(()).item()
         if kind < 0.25:
             coarse = F.interpolate(truth, coarse.shape[-2:], mode="nearest-exact")
         elif kind < 0.7:

@@ -21,12 +21,14 @@ class DepthAugment(nn.Module):
         super().__init__()
         self.steps = K.AugmentationSequential(
             K.RandomHorizontalFlip(p=flip),
-            K.ColorJitter(jitter, jitter, jitter, p=float(jitter > 0)),
+            K.ColorJitter(jitter, jitter, jitter, p=1.0 if jitter else 0.0),
             K.RandomRotation(degrees, p=0.5 if degrees else 0.0),
             data_keys=["input", "mask"],
         )
 
     def forward(self, images: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.training:
+            return images, depth
         # Kornia rounds masks to the image's type, and pads them with 0.
         with torch.autocast(images.device.type, enabled=False):
             images, depth = self.steps(images.float(), depth.float().nan_to_num(0, 0, 0))

@@ -1,15 +1,21 @@
 """Batch augmentation for instance masks."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
-from kornia.geometry.transform import hflip
 from torch import Tensor, nn
+from torchvision import tv_tensors
+from torchvision.transforms.v2.functional import horizontal_flip
 
 from orchardvision.augment.light import OrchardLight
-from orchardvision.nets.mask_rcnn import Target
 
 
 class InstanceAugment(nn.Module):
     """Flips and relights (B, 3, H, W) images in [0, 1]; boxes and masks follow.
+
+    It takes and returns the images with a dict for each, as torchvision's detectors do. Of a dict,
+    `boxes`, `masks`, `keypoints` and `ignore` are mirrored, and the rest is kept.
 
     Args:
         flip: The share of images mirrored left to right.
@@ -21,24 +27,28 @@ class InstanceAugment(nn.Module):
         self.flip = flip
         self.light = OrchardLight() if light else nn.Identity()
 
-    def forward(self, images: Tensor, targets: list[Target]) -> tuple[Tensor, list[Target]]:
+    def forward(self, images: Tensor, targets: Sequence[Any]) -> tuple[Tensor, list[Any]]:
+        if not self.training:
+            return images, list(targets)
+        if not isinstance(images, Tensor):
+            images = torch.stack(images)
         flipped = torch.rand(len(images), device=images.device) < self.flip
-        images = torch.where(flipped.view(-1, 1, 1, 1), hflip(images), images)
+        images = torch.where(flipped.view(-1, 1, 1, 1), images.flip(-1), images)
         targets = [
-            _mirror(target, images.shape[-1]) if flip else target
+            {name: _mirror(name, value, images.shape[-1]) for name, value in target.items()}
+            if flip
+            else target
             for target, flip in zip(targets, flipped.tolist(), strict=True)
         ]
         return self.light(images.float()), targets
 
 
-def _mirror(target: Target, width: int) -> Target:
-    def mirror_boxes(boxes: Tensor) -> Tensor:
-        x0, y0, x1, y1 = boxes.unbind(dim=1)
+def _mirror(name: str, value: Any, width: int) -> Any:
+    if name == "masks" or isinstance(value, tv_tensors.TVTensor):
+        return horizontal_flip(value)
+    if name in ("boxes", "ignore"):
+        x0, y0, x1, y1 = value.unbind(dim=1)
         return torch.stack([width - x1, y0, width - x0, y1], dim=1)
-
-    return Target(
-        boxes=mirror_boxes(target["boxes"]),
-        labels=target["labels"],
-        masks=hflip(target["masks"]),
-        ignore=mirror_boxes(target["ignore"]),
-    )
+    if name == "keypoints":
+        return torch.cat([width - value[..., :1], value[..., 1:]], dim=-1)
+    return value

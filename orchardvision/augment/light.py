@@ -14,6 +14,8 @@ class DappledShade(nn.Module):
         self.p = p
 
     def forward(self, images: Tensor) -> Tensor:
+        if not self.training:
+            return images
         batch, _, height, width = images.shape
 
         def uniform(low: float, high: float) -> Tensor:
@@ -47,4 +49,4 @@ class OrchardLight(nn.Module):
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.steps(images).clamp(0, 1)
+        return self.steps(images).clamp(0, 1) if self.training else images

@@ -4,6 +4,8 @@ import kornia.augmentation as K
 import torch
 from torch import Tensor, nn
 
+from orchardvision.io.errors import InputError
+
 
 class StereoAugment(nn.Module):
     """Makes two (B, 3, H, W) views in [0, 1] differ as two cameras do, and turns pairs over.
@@ -29,9 +31,9 @@ class StereoAugment(nn.Module):
     ) -> None:
         super().__init__()
         if not 0 <= misalignment <= 1:
-            raise ValueError(f"misalignment must be from 0 to 1 pixel, not {misalignment}")
+            raise InputError(f"misalignment must be from 0 to 1 pixel, not {misalignment}")
         self.misalignment = misalignment
-        self.flip = K.RandomVerticalFlip(p=flip)
+        self.flip = flip
         self.recolour = nn.Sequential(
             K.ColorJitter(brightness, tone, tone, p=0.5),
             K.RandomGamma((1 - tone, 1 + tone), (1.0, 1.0), p=0.5),
@@ -39,8 +41,10 @@ class StereoAugment(nn.Module):
         self.erase = K.RandomErasing((0.02, 0.12), p=occlusion)
 
     def forward(self, left: Tensor, right: Tensor, maps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        if not self.training:
+            return left, right, maps
         with torch.autocast(left.device.type, enabled=False):
-            turned = self.flip.forward_parameters(left.shape)["batch_prob"].to(left.device) > 0.5
+            turned = torch.rand(len(left), device=left.device) < self.flip
             # Chosen rather than blended, so that an unknown value does not spread.
             left, right, maps = (
                 torch.where(turned.view(-1, 1, 1, 1), x.flip(2), x).float()

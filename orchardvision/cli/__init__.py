@@ -1,58 +1,45 @@
-"""The `orchardvision` command. Torch loads only once a command needs it."""
+"""The `orchardvision` command.
+
+Each module here is one command, unless its name starts with `_`. Its docstring's first line is the
+summary, `add_arguments` declares the options, and `run` returns the exit status. A module imports
+torch only inside `run`, since a robot may have none.
+"""
 
 import argparse
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from orchardvision import __version__
-from orchardvision.cli import demo, export, labels, locate, predict, render, weights
-from orchardvision.cli.output import complain
-from orchardvision.tasks import TASKS
-
-_TRAINING_COMMANDS = {
-    "fit": "train or fine-tune a model on your data",
-    "evaluate": "score a model on labelled data",
-}
+from orchardvision.cli._output import complain
+from orchardvision.io.errors import InputError
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """The parser of every command. LightningCLI parses what follows `fit TASK`, `evaluate TASK`."""
+    """The parser of every command."""
     parser = argparse.ArgumentParser(
         "orchardvision", description="Vision models for orchard robots."
     )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--debug", action="store_true", help="show the traceback of an error")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    demo.add_commands(commands)
-    locate.add_commands(commands)
-    predict.add_commands(commands)
-    labels.add_commands(commands)
-    for name, summary in _TRAINING_COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        command.add_argument("task", choices=list(TASKS))
-        command.add_argument(
-            "options", nargs=argparse.REMAINDER, help=f"DATA and options; see {name} TASK --help"
-        )
-        command.set_defaults(run=_train_or_evaluate)
-    render.add_commands(commands)
-    export.add_commands(commands)
-    weights.add_commands(commands)
+    for _, name, _ in pkgutil.iter_modules(__path__):
+        if not name.startswith("_"):
+            module = import_module(f"{__name__}.{name}")
+            summary = str(module.__doc__).splitlines()[0]
+            command = commands.add_parser(name, help=summary, description=module.__doc__)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
     return parser
 
 
-def _train_or_evaluate(args: argparse.Namespace) -> int:
-    from orchardvision.cli import training
-
-    getattr(training, args.command)(args.task, args.options)
-    return 0
-
-
 def main(argv: Sequence[str] | None = None) -> int:
-    """Runs a command and returns its exit status."""
+    """Runs a command and returns its exit status. Only a fault of ours gives a traceback."""
     args = build_parser().parse_args(argv)
     try:
-        return int(args.run(args))
-    except (OSError, ValueError, FloatingPointError, ModuleNotFoundError) as error:
+        return args.run(args)
+    except (InputError, OSError, FloatingPointError, ModuleNotFoundError) as error:
         if args.debug:
             raise
         complain(error)

@@ -1,46 +1,43 @@
-"""The `render` command."""
+"""Render orchard photos with exact depth, masks and stereo."""
 
-import argparse
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from orchardvision.cli.output import unused_folder
-from orchardvision.io.files import IMAGE_SUFFIXES, existing, find_files
+from orchardvision.cli._output import unused_folder
+from orchardvision.geometry.camera import Camera
+from orchardvision.io.errors import InputError
+from orchardvision.io.files import existing, find_files
+from orchardvision.io.names import IMAGE_SUFFIXES
 
 
-def add_commands(commands: Any) -> None:
-    """Adds the command to argparse's subparsers."""
-    summary = "render orchard photos with exact depth, masks and stereo"
-    command = commands.add_parser("render", help=summary, description=summary)
-    command.add_argument("--out", type=Path, help="a new or empty folder (default: runs/render)")
-    command.add_argument("--count", type=int, default=10, help="frames to render (default 10)")
-    command.add_argument("--seed", type=int, default=0, help="the first frame's; the rest count up")
-    command.add_argument("--camera", help="a camera JSON file (default: 640x480, focal 520)")
-    command.add_argument("--distance", type=float, help="metres to the canopy (default 0.6 to 3)")
-    command.add_argument("--baseline", type=float, help="also a right view, this many metres away")
-    command.add_argument("--photos", help="a folder of your photos, for backdrops and the ground")
-    command.add_argument(
-        "--varied", action="store_true", help="also other crops and seasons, night, and near views"
-    )
-    command.add_argument(
-        "--drive", type=float, metavar="STEP", help="one row, with this many metres between frames"
-    )
-    command.set_defaults(run=_render)
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, help="a new or empty folder (default: runs/render)")
+    add("--count", type=int, default=10, help="frames to render (default 10)")
+    add("--seed", type=int, default=0, help="the first frame's; the rest count up")
+    add("--camera", help="a camera JSON file (default: 640x480, focal 520)")
+    add("--distance", type=float, help="metres to the canopy (default 0.6 to 3)")
+    add("--baseline", type=float, help="also a right view, this many metres away")
+    add("--photos", help="a folder of your photos, for backdrops and the ground")
+    add("--varied", action="store_true", help="also other crops and seasons, night, and near views")
+    add("--drive", type=float, metavar="STEP", help="one row, with this many metres between frames")
 
 
-def _render(args: argparse.Namespace) -> int:
-    from orchardvision.geometry.camera import Camera
+def run(args: Namespace) -> int:
     from orchardvision.synthetic import DEFAULT_CAMERA, render, render_drive, write_frames
 
     if args.count < 1:
-        raise ValueError(f"--count must be at least 1, not {args.count}")
+        raise InputError(f"--count must be at least 1, not {args.count}")
     camera = Camera.from_file(args.camera) if args.camera else DEFAULT_CAMERA
     photos = find_files(existing(args.photos), IMAGE_SUFFIXES) if args.photos else []
     if args.photos and not photos:
-        raise ValueError(f"{args.photos}: holds no photos")
+        raise InputError(f"{args.photos}: holds no photos")
     options = {name: getattr(args, name) for name in ("distance", "baseline", "varied")}
+    frames: Iterable[Any]
     if args.drive is None:
         numbers = range(args.seed, args.seed + args.count)
         frames = (render(seed, camera, photos=photos, **options) for seed in numbers)

@@ -2,43 +2,74 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic
 
 import lightning as L
-from torch import nn
+import torch
+from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from orchardvision.data.splits import UNSPLIT, Item, hold_out
+from orchardvision.data.splits import Item, hold_out
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike, existing
+from orchardvision.io.frames import find_photos
+from orchardvision.io.images import RGB, ImageLike, load_image, to_network
+from orchardvision.io.names import IMAGE_SUFFIXES, UNSPLIT
+from orchardvision.io.rgbd import colour_views
 
 CROPS_PER_PHOTO = 4
 MIN_STEPS_PER_EPOCH = 10
 
 
-class _EvenShards(Dataset[list[Any]]):
-    """Batches of one sample, then empty ones until all processes have as many.
+Batch = Any
+Loader = Callable[[], Batch]
 
-    Lightning's sampler would fill up with repeats, which would be scored twice.
-    """
 
-    def __init__(self, samples: Dataset[Any], count: int, processes: int) -> None:
-        self.samples, self.count, self.processes = samples, count, processes
+def to_tensor(image: RGB) -> Tensor:
+    """(..., 3, H, W) float32 in [0, 1] from (..., H, W, 3)."""
+    return torch.from_numpy(to_network(image))
+
+
+def whole(image: ImageLike) -> Tensor:
+    """A photo as a (1, 3, H, W) batch."""
+    return to_tensor(load_image(image))[None]
+
+
+def photo_batch(load: Callable[[], RGB]) -> dict[str, Any]:
+    """A photo alone, as the arguments of `predict`."""
+    return {"image": whole(load())}
+
+
+class _Batches(Dataset[Batch]):
+    """Whole photos differ in size, so each is a batch of its own."""
+
+    def __init__(self, loaders: Iterable[Loader]) -> None:
+        self.loaders = list(loaders)
 
     def __len__(self) -> int:
-        return self.count + -self.count % self.processes
+        return len(self.loaders)
 
-    def __getitem__(self, index: int) -> list[Any]:
-        return [self.samples[index]] if index < self.count else []
+    def __getitem__(self, index: int) -> Batch:
+        return self.loaders[index]()
 
 
-class OrchardData(L.LightningDataModule, Generic[Item]):
+class OrchardData(L.LightningDataModule, Generic[Item], ABC):
     """The base of every DataModule. After `setup`, its items are in `train`, `val` and `test`.
 
     `val` is the folder given as such, else the split that `root` names, else a held-out share.
     `test` is the test split, else a `val` that was given or named, else everything.
+    `Trainer.predict` needs no labels, and goes through the photos in `predict_paths`.
+
+    Training batches are random crops. Every other batch is one whole photo. Under DDP, photos are
+    repeated until all processes have as many; those batches say `repeat`, and should not be scored.
     """
+
+    default_augment: Callable[[], nn.Module]
+    collate: Callable[[list[Any]], Batch] | None = None
 
     def __init__(
         self,
@@ -48,39 +79,58 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
         batch_size: int,
         crops_per_photo: int | None,
         num_workers: int | None,
-        augment: nn.Module | None,
+        augment: bool | nn.Module,
     ) -> None:
         super().__init__()
         if not 0 <= val_share < 1:
-            raise ValueError(f"val_share must be at least 0 and below 1, not {val_share}")
+            raise InputError(f"val_share must be at least 0 and below 1, not {val_share}")
         self.root = existing(root)
         self.crops_per_photo = crops_per_photo
         self.val_root = None if val is None else existing(val)
-        self.val_share, self.batch_size, self.augment = val_share, batch_size, augment
+        self.val_share = val_share
+        self.batch_size = batch_size
+        self.augment = self.default_augment() if augment is True else augment or None
         # On a small computer, workers would only take cores from the network.
         spare_cores = max(0, min(8, (os.cpu_count() or 1) - 4))
         self.num_workers = spare_cores if num_workers is None else num_workers
         self.train: list[Item] = []
         self.val: list[Item] = []
         self.test: list[Item] = []
+        self.predict_paths: list[Path] = []
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"trainer": None}  # what is sent to a loader process
+
+    @abstractmethod
     def read(self, root: Path) -> dict[str, list[Item]]:
         """The items of each split below `root`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def training_set(self) -> Dataset[Any]:
         """Random samples from `train`."""
-        raise NotImplementedError
 
-    def scoring_set(self, items: Sequence[Item]) -> Dataset[Any]:
-        """The items whole, as `predict` will meet them."""
-        raise NotImplementedError
+    @abstractmethod
+    def scoring_batch(self, item: Item, repeat: bool = False) -> Batch:
+        """One item whole, with its labels."""
 
-    collate: Callable[[list[Any]], Any] | None = None
+    def prediction_batches(self) -> dict[Path, Loader]:
+        """For each photo below `root`, what loads the arguments of `predict`."""
+        return {path: partial(photo_batch, partial(load_image, path)) for path in self.photos()}
+
+    def photos(self) -> list[Path]:
+        """The photos below `root`, labelled or not."""
+        photos = colour_views(self.root, find_photos(self.root))
+        return [path for path in photos if path.suffix.lower() in IMAGE_SUFFIXES]
+
+    def check_items(self) -> None:
+        """Shows a mistake in the data at once, and not later in a loader process."""
 
     def setup(self, stage: str | None = None) -> None:
+        if stage == "predict":
+            return
         splits = self.read(self.root)
-        train, val = splits.get("train", []) + splits.get(UNSPLIT, []), splits.get("val", [])
+        train = splits.get("train", []) + splits.get(UNSPLIT, [])
+        val = splits.get("val", [])
         if self.val_root is not None:
             given = self.read(self.val_root)
             val = given.get("val") or [item for items in given.values() for item in items]
@@ -89,9 +139,10 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
         train = [item for item in train if item.path.resolve() not in scored]
         self.train, self.val = (train, val) if val else hold_out(train, self.val_share)
         if stage == "fit" and not self.train:
-            raise ValueError(
+            raise InputError(
                 f"{self.root}: no photos to train on, apart from the val and test ones"
             )
+        self.check_items()
 
     @property
     def training_count(self) -> int:
@@ -121,12 +172,21 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
     def test_dataloader(self) -> DataLoader[Any]:
         return self._scoring_loader(self.test)
 
+    def predict_dataloader(self) -> DataLoader[Any]:
+        batches = self.prediction_batches()
+        if not batches:
+            raise InputError(f"{self.root}: holds no photos")
+        self.predict_paths = list(batches)
+        return self._loader_of(batches.values())
+
     def _scoring_loader(self, items: Sequence[Item]) -> DataLoader[Any]:
-        # Photos differ in size, so a batch is a list of one.
-        shards = _EvenShards(
-            self.scoring_set(items), len(items), self.trainer.world_size if self.trainer else 1
-        )
-        return DataLoader(shards, batch_size=None, num_workers=self.num_workers, collate_fn=list)
+        # Lightning's sampler would fill up with repeats that nothing marks.
+        missing = -len(items) % (self.trainer.world_size if self.trainer else 1)
+        batches = [partial(self.scoring_batch, item) for item in items]
+        return self._loader_of(batches + [partial(self.scoring_batch, items[0], True)] * missing)
+
+    def _loader_of(self, batches: Iterable[Loader]) -> DataLoader[Any]:
+        return DataLoader(_Batches(batches), batch_size=None, num_workers=self.num_workers)
 
     def on_after_batch_transfer(self, batch: Any, dataloader_idx: int) -> Any:
         if self.augment is not None and self.trainer is not None and self.trainer.training:
@@ -138,6 +198,6 @@ class OrchardData(L.LightningDataModule, Generic[Item]):
         return augment(*batch)
 
     @property
-    def model(self) -> L.LightningModule | None:
+    def model(self) -> Any:
         """The model that this data is feeding, once a Trainer has both."""
         return None if self.trainer is None else self.trainer.lightning_module

@@ -1,29 +1,40 @@
 """DepthData: photos with measured depth."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from orchardvision.augment import DepthAugment
-from orchardvision.data.base import OrchardData
+from orchardvision.data.base import Loader, OrchardData, to_tensor, whole
 from orchardvision.data.cache import Cache
-from orchardvision.data.depth_frames import DepthFrame, read_depth_frames
+from orchardvision.data.formats.depth_frames import DepthFrame, camera_of_set, read_depth_frames
 from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
-from orchardvision.geometry.camera import Camera, as_camera, assumed_focal
-from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL, to_working_focal
+from orchardvision.geometry.camera import Camera, as_camera, assumed_focal, camera_of
+from orchardvision.geometry.resizing import (
+    resize_nearest,
+    resize_photo,
+    scaled_size,
+    to_working_focal,
+)
+from orchardvision.io.errors import InputError, reading
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import RGB, to_tensor
+from orchardvision.io.images import RGB, load_image
 
 
 class DepthData(OrchardData[DepthFrame]):
     """Photos in `rgb/` with depth of the same names in `depth/`, or NYU Depth V2.
+
+    A training batch is a dict of `image` (B, 3, h, w) in [0, 1] and `depth` (B, 1, h, w) in metres,
+    with NaN holes. If the model has a `focal_px`, crops are resized to that focal length, and its
+    output times `factor` (B,) is metres. `calibrated` (B,) says if a photo's own was known.
+    Other batches have one whole `image` and `depth`, and the fields of their `camera`, or None.
 
     Args:
         root: The folder that holds them.
@@ -33,14 +44,21 @@ class DepthData(OrchardData[DepthFrame]):
         val: Another folder to validate on.
         val_share: The share of frames held out when there is no validation split.
         batch_size: Training crops per step.
-        crop_size: The (height, width) of a training crop, at the model's focal length.
+        crop_size: The (height, width) of a training crop.
         crops_per_photo: Training crops per photo in an epoch. By default 4, or as many as make
             ten steps.
         zoom: Crops are enlarged or shrunk by up to this factor, and count as that much nearer or
             farther. It teaches distances that the frames lack.
         augment: Flip, recolour and rotate batches; or a module to use in place of `DepthAugment`.
         num_workers: Loader processes. By default, as many as there are cores to spare.
+
+    Example:
+        ```python
+        L.Trainer(max_epochs=20).fit(model, DepthData("my-orchard/", camera="camera.json"))
+        ```
     """
+
+    default_augment = DepthAugment
 
     def __init__(
         self,
@@ -57,58 +75,58 @@ class DepthData(OrchardData[DepthFrame]):
         augment: bool | nn.Module = True,
         num_workers: int | None = None,
     ) -> None:
-        module = DepthAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, augment)
         check_zoom(zoom)
-        self.camera, self.depth_scale = as_camera(camera), depth_scale
-        self.crop_size, self.zoom = crop_size, zoom
+        self.camera = as_camera(camera)
+        self.depth_scale = depth_scale
+        self.crop_size = crop_size
+        self.zoom = zoom
 
     def read(self, root: Path) -> dict[str, list[DepthFrame]]:
         return read_depth_frames(root, self.camera, self.depth_scale)
 
-    def setup(self, stage: str | None = None) -> None:
-        super().setup(stage)
-        self.test[0].load()  # a missing scale or a size mismatch shows now, not in a worker
+    def check_items(self) -> None:
+        self.test[0].load()
         if len({frame.focal is None for frame in self.train + self.val}) > 1:
             unknown = next(frame for frame in self.train + self.val if frame.focal is None)
-            raise ValueError(f"{unknown.path}: has no focal length while others do; give a camera")
+            raise InputError(f"{unknown.path}: has no focal length while others do; give a camera")
 
     def training_set(self) -> "DepthCrops":
-        focal = self.model.hparams["focal_px"] if self.model else DEFAULT_WORKING_FOCAL
+        focal = getattr(self.model, "focal_px", None)
         return DepthCrops(self.train, focal, self.crop_size, self.repeats, self.zoom)
 
-    def scoring_set(self, items: Sequence[DepthFrame]) -> "WholeFrames":
-        return WholeFrames(items)
+    def scoring_batch(self, item: DepthFrame, repeat: bool = False) -> dict[str, Any]:
+        image, depth = item.load()
+        labels = {"depth": torch.from_numpy(depth)[None, None], "repeat": repeat}
+        return _inputs(image, item.camera) | labels
+
+    def prediction_batches(self) -> dict[Path, Loader]:
+        camera = self.camera or camera_of_set(self.root)
+        return {path: partial(_unlabelled, path, camera) for path in self.photos()}
 
     def augmented(self, batch: dict[str, Tensor], augment: nn.Module) -> dict[str, Tensor]:
         image, depth = augment(batch["image"], batch["depth"])
         return batch | {"image": image, "depth": depth}
 
 
+@dataclass(eq=False)
 class DepthCrops(Dataset[dict[str, Tensor]]):
-    """Random crops at a working focal length, each holding some known depth.
+    """Random crops at a working focal length or the photos' own, each with some known depth."""
 
-    A sample has `image` (3, h, w) in [0, 1], `depth` (1, h, w) metres with NaN holes, the `factor`
-    from a network's output to those metres, and whether the focal length was `calibrated`.
-    """
-
-    def __init__(
-        self,
-        frames: Sequence[DepthFrame],
-        focal: float,
-        size: tuple[int, int],
-        repeats: int = 1,
-        zoom: float = 1.0,
-    ) -> None:
-        self.frames, self.focal, self.size, self.repeats = frames, focal, size, repeats
-        self.zoom, self.cache = zoom, Cache()
+    frames: Sequence[DepthFrame]
+    focal: float | None
+    size: tuple[int, int]
+    repeats: int = 1
+    zoom: float = 1.0
+    cache: Cache = field(default_factory=Cache)
 
     def __len__(self) -> int:
         return len(self.frames) * self.repeats
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        frame, zoom = self.frames[index // self.repeats], random_zoom(self.zoom)
-        load = partial(_at_focal, frame, self.focal * zoom)
+        frame = self.frames[index // self.repeats]
+        zoom = random_zoom(self.zoom)
+        load = partial(self._resized, frame, zoom)
         image, resized, factor = self.cache.get(frame.path, load) if self.zoom == 1 else load()
         top, left = random_corner(np.isfinite(resized), self.size)
 
@@ -119,28 +137,27 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
         return {
             "image": crop(to_tensor(image), 0.45),
             "depth": crop(torch.from_numpy(resized)[None], torch.nan),
-            "factor": torch.tensor(factor * zoom),
+            "factor": torch.tensor(factor),
             "calibrated": torch.tensor(frame.focal is not None),
         }
 
+    def _resized(self, frame: DepthFrame, zoom: float) -> tuple[RGB, np.ndarray, float]:
+        image, depth = frame.load()
+        factor = 1.0
+        if self.focal is None:
+            image = resize_photo(image, scaled_size(image.shape, zoom))
+        else:
+            own = frame.focal or assumed_focal(*depth.shape)
+            image, factor = to_working_focal(image, own, self.focal * zoom)
+        return image, resize_nearest(depth, image.shape), factor * zoom
 
-def _at_focal(frame: DepthFrame, focal: float) -> tuple[RGB, np.ndarray, float]:
-    image, depth = frame.load()
-    image, factor = to_working_focal(image, frame.focal or assumed_focal(*depth.shape), focal)
-    # The nearest value, since an average across an edge is a distance where nothing is.
-    resized = cv2.resize(depth, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return image, resized, factor
+
+def _unlabelled(path: Path, camera: Camera | None) -> dict[str, Any]:
+    image = load_image(path)
+    with reading(path):
+        return _inputs(image, camera_of(path, image.shape, camera))
 
 
-class WholeFrames(Dataset[dict[str, Any]]):
-    """Each frame's `image` (H, W, 3), `depth` (H, W) and `focal`, which may be None."""
-
-    def __init__(self, frames: Sequence[DepthFrame]) -> None:
-        self.frames = frames
-
-    def __len__(self) -> int:
-        return len(self.frames)
-
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        image, depth = self.frames[index].load()
-        return {"image": image, "depth": torch.from_numpy(depth), "focal": self.frames[index].focal}
+def _inputs(image: RGB, camera: Camera | None) -> dict[str, Any]:
+    # As a dict, since Lightning refuses a frozen dataclass in a batch.
+    return {"image": whole(image), "camera": camera and asdict(camera)}

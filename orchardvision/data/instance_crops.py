@@ -1,11 +1,9 @@
 """Training samples for the segmenter: crop, scale, shift and mosaic."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,15 +12,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from orchardvision.data.annotations import Annotation, LabelledPhoto
+from orchardvision.data.base import to_tensor
 from orchardvision.data.cache import Cache
+from orchardvision.data.formats.annotations import Annotation, LabelledPhoto
 from orchardvision.data.painting import draw_occluder, paste_smaller
 from orchardvision.geometry.masks import MaskCrop
-from orchardvision.io.images import RGB, to_tensor
+from orchardvision.io.images import RGB
 from orchardvision.nets.mask_rcnn import Target
-
-if TYPE_CHECKING:
-    from albumentations import Compose
 
 FRUIT_SIDES = (24.0, 112.0)
 """A photo is scaled so that its typical fruit is this many pixels wide. Prediction searches a
@@ -44,34 +40,22 @@ class _Piece:
     full_areas: list[float]
 
 
+@dataclass(eq=False)
 class InstanceCrops(Dataset[tuple[Tensor, Target]]):
-    """Random square samples: a (3, size, size) image in [0, 1] and its `Target`.
+    """`repeats` random squares per photo, each a (3, size, size) image in [0, 1] and its `Target`.
 
-    Args:
-        photos: The labelled photos.
-        classes: The class names, in the model's order.
-        size: The side of a sample, in pixels.
-        repeats: Samples per photo in one pass.
-        mosaic: The share of samples joined from four photos.
-        occlusion: The share of outlined fruit that get drawn leaves in front.
-        copies: The share of outlined fruit that are also pasted elsewhere, smaller.
-        transform: More albumentations steps for each scaled crop.
+    `InstanceData` explains the other fields.
     """
 
-    def __init__(
-        self,
-        photos: Sequence[LabelledPhoto],
-        classes: Sequence[str],
-        size: int = 256,
-        repeats: int = 1,
-        mosaic: float = 0.5,
-        occlusion: float = 0.2,
-        copies: float = 0.3,
-        transform: Compose | None = None,
-    ) -> None:
-        self.photos, self.classes, self.size, self.repeats = photos, list(classes), size, repeats
-        self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
-        self.transform, self.cache = transform, Cache()
+    photos: Sequence[LabelledPhoto]
+    classes: list[str]
+    repeats: int
+    size: int
+    mosaic: float
+    occlusion: float
+    copies: float
+    transform: Any
+    cache: Cache = field(default_factory=Cache)
 
     def __len__(self) -> int:
         return len(self.photos) * self.repeats
@@ -151,8 +135,9 @@ class InstanceCrops(Dataset[tuple[Tensor, Target]]):
             smooth = cv2.INTER_AREA if width < image.shape[1] else cv2.INTER_CUBIC
             return A.Resize(height, width, smooth, mask_interpolation=cv2.INTER_NEAREST_EXACT)
 
+        theirs = self.transform
         steps = A.Compose(
-            [resize(), *self.transform.transforms, resize()] if self.transform else [resize()],
+            [resize(), *theirs.transforms, resize()] if theirs else [resize()],
             bbox_params=A.BboxParams("pascal_voc", label_fields=["indices"], clip=True),
             seed=int(rng.integers(2**31 - 1)),
         )

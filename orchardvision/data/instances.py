@@ -1,25 +1,30 @@
 """InstanceData: outlined or boxed fruit in Labelme, COCO or YOLO form."""
 
-from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import Dataset
 
 from orchardvision.augment.instances import InstanceAugment
-from orchardvision.data.annotations import LabelledPhoto
-from orchardvision.data.base import OrchardData
-from orchardvision.data.discovery import read_labelled_photos
+from orchardvision.data.base import Loader, OrchardData, photo_batch, whole
+from orchardvision.data.formats.annotations import LabelledPhoto
+from orchardvision.data.formats.discovery import read_labelled_photos
 from orchardvision.data.instance_crops import InstanceCrops
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import RGB
 from orchardvision.nets.mask_rcnn import Target
 
 
 class InstanceData(OrchardData[LabelledPhoto]):
     """Photos with outlined or boxed fruit. Images with only boxes train the detector alone.
+
+    A training batch is `(images, targets)`, as for torchvision's detectors: (B, 3, S, S) in [0, 1],
+    and for each image a dict of xyxy `boxes` (N, 4), `labels` (N,) from 0, bool `masks` (N, S, S)
+    and `ignore` (M, 4) regions. A validation batch has one whole photo, and a dict as `MaskMAP`
+    takes it. A batch to predict is a dict with one `image`.
 
     Args:
         root: A folder of Labelme, COCO or YOLO labels, or one COCO file.
@@ -36,7 +41,14 @@ class InstanceData(OrchardData[LabelledPhoto]):
         augment: Flip and relight batches; or a module to use in place of `InstanceAugment`.
         encoding: The text encoding of JSON label files.
         num_workers: Loader processes. By default, as many as there are cores to spare.
+
+    Example:
+        ```python
+        L.Trainer(max_epochs=20).fit(model, InstanceData("labelme/"))
+        ```
     """
+
+    default_augment = InstanceAugment
 
     def __init__(
         self,
@@ -55,17 +67,15 @@ class InstanceData(OrchardData[LabelledPhoto]):
         encoding: str = "utf-8-sig",
         num_workers: int | None = None,
     ) -> None:
-        module = InstanceAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
-        self.crop_size, self.encoding = crop_size, encoding
-        self.mosaic, self.occlusion, self.copies = mosaic, occlusion, copies
-        self.transform = transform
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, augment)
+        self.encoding = encoding
+        self.crop_options = crop_size, mosaic, occlusion, copies, transform
 
     @property
     def classes(self) -> list[str]:
-        """The class names: the model's, once a Trainer has both, else those in the labels."""
-        if self.model is not None:
-            return list(self.model.hparams["classes"])
+        """The class names: the `classes` of a model that has any, else those in the labels."""
+        if hasattr(self.model, "classes"):
+            return list(self.model.classes)
         if not self.test:
             self.setup()
         return self._label_names()
@@ -74,62 +84,40 @@ class InstanceData(OrchardData[LabelledPhoto]):
         return sorted({a.label for p in self.train + self.val + self.test for a in p.annotations})
 
     def read(self, root: Path) -> dict[str, list[LabelledPhoto]]:
-        return read_labelled_photos(root, self.classes if self.model else ["apple"], self.encoding)
+        return read_labelled_photos(root, getattr(self.model, "classes", ["apple"]), self.encoding)
 
-    def setup(self, stage: str | None = None) -> None:
-        super().setup(stage)
-        if self.model is not None and set(names := self._label_names()) - set(self.classes):
-            raise ValueError(
+    def check_items(self) -> None:
+        self._names = self.classes  # a loader process has no model to ask
+        # In a set of boxes, a photo without fruit says nothing about masks either.
+        self._has_masks = any(a.mask for photo in self.val + self.test for a in photo.annotations)
+        if set(names := self._label_names()) - set(self.classes):
+            raise InputError(
                 f"{self.root}: the labels name {names} but the model knows {self.classes}; "
                 f'create it with classes={names} (--model.classes "{names}")'
             )
 
     def training_set(self) -> InstanceCrops:
-        return InstanceCrops(
-            self.train,
-            self.classes,
-            self.crop_size,
-            self.repeats,
-            self.mosaic,
-            self.occlusion,
-            self.copies,
-            self.transform,
-        )
+        return InstanceCrops(self.train, self.classes, self.repeats, *self.crop_options)
 
-    def scoring_set(self, items: Sequence[LabelledPhoto]) -> "WholePhotos":
-        return WholePhotos(items, self.classes)
+    def scoring_batch(self, item: LabelledPhoto, repeat: bool = False) -> tuple[Tensor, list[Any]]:
+        fruit = item.annotations
+        truth: dict[str, Any] = {
+            "boxes": torch.tensor([a.box for a in fruit], dtype=torch.float32).view(-1, 4),
+            "labels": torch.tensor([self._names.index(a.label) for a in fruit], dtype=torch.long),
+            "iscrowd": torch.tensor([a.crowd for a in fruit], dtype=torch.bool),
+            "repeat": repeat,
+        }
+        if self._has_masks and all(a.mask is not None or a.crowd for a in fruit):
+            truth["masks"] = [a.mask or a.box_mask for a in fruit]
+        return whole(item.load()), [truth]
+
+    def prediction_batches(self) -> dict[Path, Loader]:
+        if batches := super().prediction_batches():
+            return batches
+        photos = chain(*self.read(self.root).values())  # those that a label file names or holds
+        return {photo.path: partial(photo_batch, photo.load) for photo in photos}
 
     @staticmethod
     def collate(samples: list[tuple[Tensor, Target]]) -> tuple[Tensor, list[Target]]:
         """Stacks the images; the targets stay a list, as their lengths differ."""
         return torch.stack([image for image, _ in samples]), [target for _, target in samples]
-
-    def transfer_batch_to_device(
-        self, batch: Any, device: torch.device, dataloader_idx: int
-    ) -> Any:
-        if batch and isinstance(batch[0], Tensor):
-            return super().transfer_batch_to_device(batch, device, dataloader_idx)
-        return batch  # whole photos go to the device tile by tile
-
-
-class WholePhotos(Dataset[tuple[RGB, dict[str, Any]]]):
-    """Each photo's pixels, and its labels as `MaskMAP` takes them."""
-
-    def __init__(self, photos: Sequence[LabelledPhoto], classes: Sequence[str]) -> None:
-        self.photos, self.classes = photos, list(classes)
-        # In a set of boxes, a photo without fruit says nothing about masks either.
-        self.any_masks = any(a.mask is not None for photo in photos for a in photo.annotations)
-
-    def __len__(self) -> int:
-        return len(self.photos)
-
-    def __getitem__(self, index: int) -> tuple[RGB, dict[str, Any]]:
-        fruit = self.photos[index].annotations
-        truth: dict[str, Any] = {
-            "boxes": torch.tensor([a.box for a in fruit], dtype=torch.float32).view(-1, 4),
-            "labels": torch.tensor([self.classes.index(a.label) for a in fruit], dtype=torch.long),
-            "iscrowd": torch.tensor([a.crowd for a in fruit], dtype=torch.bool),
-        }
-        if self.any_masks and all(a.mask is not None or a.crowd for a in fruit):
-            truth["masks"] = [a.mask or a.box_mask for a in fruit]
-        return self.photos[index].load(), truth

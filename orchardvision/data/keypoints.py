@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +13,13 @@ from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from orchardvision.augment.axes import PATCH_SCALE, AxisAugment
-from orchardvision.data.annotations import Annotation, LabelledPhoto
-from orchardvision.data.base import OrchardData
-from orchardvision.data.discovery import read_labelled_axes
+from orchardvision.data.base import Loader, OrchardData, to_tensor, whole
+from orchardvision.data.formats.annotations import Annotation, LabelledPhoto
+from orchardvision.data.formats.discovery import find_labelled_axes, read_labelled_axes
 from orchardvision.geometry.axes import CROP_SPAN, cut_square
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import RGB, to_tensor
+from orchardvision.io.images import RGB
 from orchardvision.nets.openpose import PRESETS
 
 
@@ -24,6 +27,11 @@ class KeypointData(OrchardData[LabelledPhoto]):
     """Photos whose fruit have an axis, in Labelme or COCO form, or crops with text files.
 
     Fruit without an axis are left out. Splits go by photo.
+
+    A training batch is a dict of `image` (B, 3, S, S) in [0, 1], the stem and calyx as `points`
+    (B, 2, 2) in its pixels, and the sine of each `tilt` (B,), or NaN. S is the model's `crop_size`,
+    or 96. Other batches have one whole `image` with its `boxes` (N, 4) and `keypoints` (N, 2, 2).
+    Without labels, each photo is predicted as the crop of one fruit.
 
     Args:
         root: A folder, or one JSON file.
@@ -38,6 +46,8 @@ class KeypointData(OrchardData[LabelledPhoto]):
         num_workers: Loader processes. By default, as many as there are cores to spare.
     """
 
+    default_augment = AxisAugment
+
     def __init__(
         self,
         root: PathLike,
@@ -51,9 +61,9 @@ class KeypointData(OrchardData[LabelledPhoto]):
         encoding: str = "utf-8-sig",
         num_workers: int | None = None,
     ) -> None:
-        module = AxisAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
-        self.min_size, self.encoding = min_size, encoding
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, augment)
+        self.min_size = min_size
+        self.encoding = encoding
 
     def read(self, root: Path) -> dict[str, list[LabelledPhoto]]:
         splits = {
@@ -61,7 +71,7 @@ class KeypointData(OrchardData[LabelledPhoto]):
             for name, photos in read_labelled_axes(root, self.encoding).items()
         }
         if not any(splits.values()):
-            raise ValueError(
+            raise InputError(
                 f"{root}: no fruit of {self.min_size:g} px or more has a stem and calyx"
             )
         return splits
@@ -78,11 +88,17 @@ class KeypointData(OrchardData[LabelledPhoto]):
         return sum(len(photo.annotations) for photo in self.train)
 
     def training_set(self) -> Dataset[dict[str, Tensor]]:
-        size = self.model.hparams["architecture"]["size"] if self.model else PRESETS["slim"].size
+        size = getattr(self.model, "crop_size", PRESETS["slim"].size)
         return FruitPatches(self.train, size, PATCH_SCALE if self.augment else 1, self.repeats)
 
-    def scoring_set(self, items: Sequence[LabelledPhoto]) -> "PhotoAxes":
-        return PhotoAxes(items)
+    def scoring_batch(self, item: LabelledPhoto, repeat: bool = False) -> dict[str, Any]:
+        points = [[one.axis.stem, one.axis.calyx] for one in item.annotations if one.axis]
+        return _with_boxes(item) | {"keypoints": torch.tensor(points), "repeat": repeat}
+
+    def prediction_batches(self) -> dict[Path, Loader]:
+        splits = find_labelled_axes(self.root, self.encoding)
+        boxed = {photo.path: partial(_with_boxes, photo) for photo in chain(*splits.values())}
+        return {**boxed} or super().prediction_batches()
 
     def augmented(self, batch: dict[str, Tensor], augment: nn.Module) -> dict[str, Tensor]:
         image, points = augment(batch["image"], batch["points"])
@@ -90,21 +106,17 @@ class KeypointData(OrchardData[LabelledPhoto]):
 
 
 class FruitPatches(Dataset[dict[str, Tensor]]):
-    """A square of `scale` crops around each fruit, cut once and kept in memory.
-
-    A sample has `image` (3, S, S) in [0, 1], `points` (2, 2) in its pixels, and the sine of the
-    `tilt`, which is NaN unless the labels give it.
-    """
+    """A square of `scale` crops around each fruit, cut once and kept in memory."""
 
     def __init__(
         self, photos: Sequence[LabelledPhoto], size: int, scale: float = 1, repeats: int = 1
     ) -> None:
-        self.side, self.repeats = round(size * scale), repeats
+        self.repeats = repeats
         self.fruit: list[tuple[RGB, np.ndarray, float]] = []
         for photo in photos:
             image = photo.load()
             for box, axis in ((np.array(a.box), a.axis) for a in photo.annotations if a.axis):
-                patch, corner, step = cut_square(image, box, CROP_SPAN * scale, self.side)
+                patch, corner, step = cut_square(image, box, CROP_SPAN * scale, round(size * scale))
                 self.fruit.append(
                     (patch, (np.array([axis.stem, axis.calyx]) - corner) / step, axis.tilt)
                 )
@@ -121,17 +133,6 @@ class FruitPatches(Dataset[dict[str, Tensor]]):
         }
 
 
-class PhotoAxes(Dataset[tuple[RGB, dict[str, Any]]]):
-    """Each photo's pixels, and its labels as `KeypointMAP` and `AngleError` take them."""
-
-    def __init__(self, photos: Sequence[LabelledPhoto]) -> None:
-        self.photos = photos
-
-    def __len__(self) -> int:
-        return len(self.photos)
-
-    def __getitem__(self, index: int) -> tuple[RGB, dict[str, Any]]:
-        fruit = self.photos[index].annotations
-        points = [[one.axis.stem, one.axis.calyx] for one in fruit if one.axis]
-        boxes = torch.tensor([one.box for one in fruit], dtype=torch.float32)
-        return self.photos[index].load(), {"keypoints": torch.tensor(points), "boxes": boxes}
+def _with_boxes(photo: LabelledPhoto) -> dict[str, Any]:
+    boxes = [one.box for one in photo.annotations if not one.crowd]
+    return {"image": whole(photo.load()), "boxes": torch.tensor(boxes).float().view(-1, 4)}

@@ -5,11 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from orchardvision.io.errors import InputError
+
 
 def check_zoom(zoom: float) -> None:
     """Refuses a largest zoom that is out of range."""
     if not 1 <= zoom <= 4:
-        raise ValueError(f"zoom must be from 1 to 4, not {zoom}")
+        raise InputError(f"zoom must be from 1 to 4, not {zoom}")
 
 
 def random_zoom(largest: float) -> float:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardvision.data.annotations import Box
+from orchardvision.data.formats.annotations import Box
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.images import RGB
 

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from orchardvision.io.files import natural_order
+from orchardvision.io.names import source_photo
 
-UNSPLIT = ""
 SEQUENCE_FOLDERS = 4
 """From this many folders of photos on, each counts as one sequence and stays together."""
-_SPLIT_WORD = re.compile(
-    r"(?:obj_)?(train|val|test)(?:ing|id|idation)?\d*(?:_data)?", re.IGNORECASE
-)
 
 
 class HasPath(Protocol):
@@ -23,24 +20,6 @@ class HasPath(Protocol):
 
 
 Item = TypeVar("Item", bound=HasPath)
-
-
-def named_split(relative: PurePath) -> str:
-    """The "train", "val" or "test" that a path's parts name, as `valid/`, or UNSPLIT."""
-    for part in reversed(relative.parts):
-        if match := _SPLIT_WORD.fullmatch(part):
-            return match[1].lower()
-    return UNSPLIT
-
-
-def source_photo(path: Path) -> str:
-    """The photo or sequence that a file was cut from, going by its name.
-
-    `DSC_1042_7.jpg` is a tile of `DSC_1042`, and `tree_jpg.rf.1f3a.jpg` Roboflow's copy of `tree`.
-    """
-    stem = path.stem.split(".rf.")[0]
-    tile = re.fullmatch(r"(.*\d.*?)[_-]\d{1,3}(?:_[a-z]+)?", stem)
-    return tile[1] if tile else stem
 
 
 def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item]]:
@@ -58,7 +37,8 @@ def hold_out(items: Sequence[Item], share: float) -> tuple[list[Item], list[Item
     ordered = list(groups.values())
     if len(ordered) == 1:
         ordered = [[item] for item in ordered[0]]
-    wanted, held = share * len(items), list[Item]()
+    wanted = share * len(items)
+    held: list[Item] = []
     if share > 0 and len(ordered) > 1:
         most = max(2 * wanted, min(map(len, ordered)))
         ordered.sort(key=lambda group: len(group) <= most)

@@ -1,21 +1,31 @@
 """StereoData: rectified pairs with measured disparity."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from orchardvision.augment import StereoAugment
-from orchardvision.data.base import OrchardData
+from orchardvision.data.base import Loader, OrchardData, to_tensor, whole
 from orchardvision.data.cache import Cache
+from orchardvision.data.formats.stereo_pairs import (
+    LoadedPair,
+    StereoPair,
+    outlines,
+    read_stereo_pairs,
+)
 from orchardvision.data.map_crops import check_zoom, padded, random_corner, random_zoom
-from orchardvision.data.stereo_pairs import LoadedPair, StereoPair, outlines, read_stereo_pairs
+from orchardvision.geometry.resizing import resize_nearest, resize_photo, scaled_size
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import to_tensor
+from orchardvision.io.images import ImageLike
+from orchardvision.io.pairs import find_pairs
 
 SHIFTED_FARTHEST_PX = 32
 """A shifted crop's least disparity is at most this, where the image leaves room."""
@@ -25,6 +35,10 @@ class StereoData(OrchardData[StereoPair]):
     """Pairs in `left/`, `right/` and `disparity/`, or Scene Flow, KITTI 2015 or Middlebury.
 
     Instance ids in `ids/` (or Scene Flow's `object_index/`) give the edge labels.
+
+    A training batch is a dict of `left` and `right` (B, 3, h, w) in [0, 1], and of `disparity` and
+    `edges` (B, 1, h, w), which are NaN where unknown. Other batches have one whole pair, without
+    `edges`.
 
     Args:
         root: The folder that holds them.
@@ -43,6 +57,8 @@ class StereoData(OrchardData[StereoPair]):
         num_workers: Loader processes. By default, as many as there are cores to spare.
     """
 
+    default_augment = StereoAugment
+
     def __init__(
         self,
         root: PathLike,
@@ -59,26 +75,33 @@ class StereoData(OrchardData[StereoPair]):
         augment: bool | nn.Module = True,
         num_workers: int | None = None,
     ) -> None:
-        module = StereoAugment() if augment is True else augment or None
-        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, module)
+        super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, augment)
         check_zoom(zoom)
         if disparity_scale is not None and not disparity_scale > 0:
-            raise ValueError(f"disparity_scale must be above 0, not {disparity_scale}")
-        self.disparity_scale, self.ignore_beyond = disparity_scale, ignore_beyond
-        self.crop_size, self.zoom, self.shift = crop_size, zoom, shift
+            raise InputError(f"disparity_scale must be above 0, not {disparity_scale}")
+        self.disparity_scale = disparity_scale
+        self.ignore_beyond = ignore_beyond
+        self.crop_size = crop_size
+        self.zoom = zoom
+        self.shift = shift
 
     def read(self, root: Path) -> dict[str, list[StereoPair]]:
         return read_stereo_pairs(root, self.disparity_scale, self.ignore_beyond)
 
-    def setup(self, stage: str | None = None) -> None:
-        super().setup(stage)
-        self.test[0].check()  # a wrong scale or a size mismatch shows now, not in a worker
+    def check_items(self) -> None:
+        self.test[0].check()
 
     def training_set(self) -> Dataset[dict[str, Tensor]]:
         return StereoCrops(self.train, self.crop_size, self.repeats, self.zoom, self.shift)
 
-    def scoring_set(self, items: Sequence[StereoPair]) -> "WholePairs":
-        return WholePairs(items)
+    def scoring_batch(self, item: StereoPair, repeat: bool = False) -> dict[str, Any]:
+        left, right, disparity, _ = item.load()
+        labels = {"disparity": torch.from_numpy(disparity)[None, None], "repeat": repeat}
+        return _views(left, right) | labels
+
+    def prediction_batches(self) -> dict[Path, Loader]:
+        pairs = (files.views() for files in find_pairs(self.root, labels=False))
+        return {left: partial(_views, left, right) for left, right in pairs}
 
     def augmented(self, batch: dict[str, Tensor], augment: nn.Module) -> dict[str, Tensor]:
         maps = torch.cat([batch["disparity"], batch["edges"]], dim=1)
@@ -86,29 +109,23 @@ class StereoData(OrchardData[StereoPair]):
         return {"left": left, "right": right, "disparity": maps[:, :1], "edges": maps[:, 1:]}
 
 
+@dataclass(eq=False)
 class StereoCrops(Dataset[dict[str, Tensor]]):
-    """Random crops, each holding some known disparity.
+    """Random crops, each holding some known disparity."""
 
-    A sample has `left` and `right` (3, h, w) in [0, 1], and (1, h, w) `disparity` and `edges`,
-    which are NaN where unknown.
-    """
-
-    def __init__(
-        self,
-        pairs: Sequence[StereoPair],
-        size: tuple[int, int],
-        repeats: int = 1,
-        zoom: float = 1.0,
-        shift: bool = False,
-    ) -> None:
-        self.pairs, self.size, self.repeats = pairs, size, repeats
-        self.zoom, self.shift, self.cache = zoom, shift, Cache()
+    pairs: Sequence[StereoPair]
+    size: tuple[int, int]
+    repeats: int = 1
+    zoom: float = 1.0
+    shift: bool = False
+    cache: Cache = field(default_factory=Cache)
 
     def __len__(self) -> int:
         return len(self.pairs) * self.repeats
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        pair, zoom = self.pairs[index // self.repeats], random_zoom(self.zoom)
+        pair = self.pairs[index // self.repeats]
+        zoom = random_zoom(self.zoom)
         left, right, disparity, ids = resized(self.cache.get(pair.path, pair.load), zoom)
         known = np.isfinite(disparity)
         top, start = random_corner(known, self.size)
@@ -116,7 +133,8 @@ class StereoCrops(Dataset[dict[str, Tensor]]):
         def window(values: np.ndarray, column: int = start) -> np.ndarray:
             return values[top : top + self.size[0], column : column + self.size[1]]
 
-        truth, right_start = window(disparity), start
+        truth = window(disparity)
+        right_start = start
         if self.shift and known.any():
             spare = np.nanmin(truth) - SHIFTED_FARTHEST_PX * float(torch.rand(()))
             right_start = start - int(np.clip(spare, 0, start))
@@ -133,28 +151,11 @@ class StereoCrops(Dataset[dict[str, Tensor]]):
 
 def resized(pair: LoadedPair, zoom: float) -> LoadedPair:
     """The pair at another size. Disparities grow with the width, and are never blended."""
-    height, width = pair.disparity.shape
-    size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-    smooth = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    left, right = (
-        np.asarray(cv2.resize(v, size, interpolation=smooth), np.uint8) for v in pair[:2]
-    )
-
-    def nearest(values: np.ndarray) -> np.ndarray:
-        return cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-    ids = None if pair.ids is None else nearest(pair.ids)
-    return LoadedPair(left, right, nearest(pair.disparity) * (size[0] / width), ids)
+    size = scaled_size(pair.disparity.shape, zoom)
+    disparity = resize_nearest(pair.disparity, size) * (size[1] / pair.disparity.shape[1])
+    ids = None if pair.ids is None else resize_nearest(pair.ids, size)
+    return LoadedPair(resize_photo(pair.left, size), resize_photo(pair.right, size), disparity, ids)
 
 
-class WholePairs(Dataset[LoadedPair]):
-    """Each pair as it is stored."""
-
-    def __init__(self, pairs: Sequence[StereoPair]) -> None:
-        self.pairs = pairs
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def __getitem__(self, index: int) -> LoadedPair:
-        return self.pairs[index].load()
+def _views(left: ImageLike, right: ImageLike) -> dict[str, Any]:
+    return {"left": whole(left), "right": whole(right)}

@@ -1,1 +1,1 @@
-"""Cameras and masks: pure geometry."""
+"""Cameras, boxes, masks and transforms."""

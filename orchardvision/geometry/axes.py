@@ -4,9 +4,9 @@ import math
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
+
+from orchardvision.geometry.vectors import unit
 
 CROP_SPAN = 1.4
 """A crop's side in the box's longer sides: room for a point that a leaf hides."""
@@ -15,21 +15,21 @@ MIN_SPAN = 1 / 3
 BLANK = (115, 115, 115)
 
 
-def angles_from_down(points: Tensor) -> Tensor:
+def angles_from_down(points: np.ndarray) -> np.ndarray:
     """(N,) degrees from (N, 2, 2) stems and calyxes: 0 hangs down, 90 points to the right."""
-    return torch.atan2(*(points[:, 1, :2] - points[:, 0, :2]).unbind(dim=1)).rad2deg()
+    right, down = (points[:, 1, :2] - points[:, 0, :2]).T
+    return np.degrees(np.arctan2(right, down))
 
 
-def spans(points: Tensor, boxes: Tensor) -> Tensor:
+def spans(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """(N,) lengths of the axes, as shares of each xyxy box's longer side."""
-    sides = (boxes[:, 2:] - boxes[:, :2]).amax(dim=1)
-    return (points[:, 1, :2] - points[:, 0, :2]).norm(dim=1) / sides
+    sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    return np.linalg.norm(points[:, 1, :2] - points[:, 0, :2], axis=1) / sides
 
 
 def tilt_sine(stem: np.ndarray, calyx: np.ndarray) -> float:
     """The share of an axis, between two points in the optical frame, along the line of sight."""
-    axis, sight = calyx - stem, calyx + stem
-    return float(axis @ sight / np.linalg.norm(axis) / np.linalg.norm(sight))
+    return float(unit(calyx - stem) @ unit(calyx + stem))
 
 
 def cut_square(
@@ -40,7 +40,8 @@ def cut_square(
     Also returns its corner and scale: a point of the crop times scale plus corner is the photo's.
     """
     side = span * float(np.max(box[2:] - box[:2]))
-    corner, scale = (box[:2] + box[2:] - side) / 2, side / size
+    corner = (box[:2] + box[2:] - side) / 2
+    scale = side / size
     left, top = np.floor(corner - 2).clip(min=0).astype(int)
     part = image[
         top : max(math.ceil(corner[1] + side) + 2, 0),

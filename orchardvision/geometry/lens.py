@@ -1,40 +1,40 @@
-"""Brown-Conrady lens distortion, on (..., 2) points of the plane z = 1.
-
-Coefficients are in OpenCV's order, k1, k2, p1, p2, k3, k4, k5, k6, and may stop early.
-"""
+"""OpenCV's lens distortion, on (..., 2) points of the plane z = 1."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import cv2
 import numpy as np
 
 MAX_COEFFICIENTS = 8
+_POINTS_AT_ONCE = 50_000  # OpenCV also returns a Jacobian, of 300 bytes a point
+_UNTIL_SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-7)
 
 
 def distort(points: np.ndarray, coefficients: Sequence[float]) -> np.ndarray:
     """Where the lens shows the points."""
-    if not coefficients:
+    if not (coefficients and points.size):
         return points
-    gain, shift = _terms(points, coefficients)
-    return points * gain + shift
+    rays = np.insert(points.reshape(-1, 2), 2, 1, axis=1)
+    shown = [
+        cv2.projectPoints(some, np.zeros(3), np.zeros(3), np.eye(3), _all_eight(coefficients))[0]
+        for some in np.array_split(rays, len(rays) // _POINTS_AT_ONCE + 1)
+    ]
+    return np.concatenate(shown).reshape(points.shape)
 
 
 def undistort(shown: np.ndarray, coefficients: Sequence[float]) -> np.ndarray:
     """The inverse of `distort`. NaN in corners that the calibration's polynomial never reaches."""
-    if not coefficients:
+    if not (coefficients and shown.size):
         return shown
-    points = shown
-    for _ in range(50):
-        gain, shift = _terms(points, coefficients)
-        points, before = (shown - shift) / gain, points
-        if np.abs(points - before).max(initial=0) < 1e-6:
-            break
-    settled = (np.abs(points - before).max(axis=-1, keepdims=True) < 1e-4) & (gain > 0)
-    return np.where(settled, points, np.nan)
+    # OpenCV 4 has a function of its own for iterating until the points settle.
+    solve: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+    lens = np.eye(3), _all_eight(coefficients)
+    points = solve(shown.reshape(-1, 1, 2), *lens, R=None, P=None, criteria=_UNTIL_SETTLED)
+    points = points.reshape(shown.shape)
+    misses = np.abs(distort(points, coefficients) - shown).max(axis=-1, keepdims=True)
+    return np.where(misses < 1e-4, points, np.nan)
 
 
-def _terms(points: np.ndarray, coefficients: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
-    k1, k2, p1, p2, k3, k4, k5, k6 = np.pad(coefficients, (0, MAX_COEFFICIENTS - len(coefficients)))
-    x, y = points[..., :1], points[..., 1:]
-    r2 = x * x + y * y
-    gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
-    return gain, 2 * points * (p2 * x + p1 * y) + r2 * (p2, p1)
+def _all_eight(coefficients: Sequence[float]) -> np.ndarray:
+    return np.pad(coefficients, (0, MAX_COEFFICIENTS - len(coefficients)))

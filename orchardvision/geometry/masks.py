@@ -11,8 +11,11 @@ import numpy as np
 from faster_coco_eval.core import mask as coco_mask
 from numpy.typing import ArrayLike, NDArray
 
+from orchardvision.io.arrays import to_numpy, to_points
+from orchardvision.io.errors import InputError
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)  # not frozen, which Lightning refuses in a batch
 class MaskCrop:
     """The (h, w) bool `pixels` of a mask, whose top left lies at column `x`, row `y`.
 
@@ -26,7 +29,7 @@ class MaskCrop:
     @classmethod
     def from_array(cls, mask: ArrayLike, x: int = 0, y: int = 0) -> MaskCrop:
         """The tightest crop of a 2D mask whose own top left lies at (x, y)."""
-        pixels = np.asarray(mask, dtype=bool)
+        pixels = to_numpy(mask, bool)
         rows, columns = np.flatnonzero(pixels.any(axis=1)), np.flatnonzero(pixels.any(axis=0))
         if len(rows) == 0:
             return cls(0, 0, np.zeros((0, 0), bool))
@@ -36,11 +39,11 @@ class MaskCrop:
     @classmethod
     def from_polygons(cls, polygons: Sequence[ArrayLike], height: int, width: int) -> MaskCrop:
         """The union of (P, 2) xy polygons inside an image, filled as COCO fills them."""
-        outlines = [np.asarray(polygon, dtype=float).reshape(-1, 2) for polygon in polygons]
+        outlines = [to_points(polygon, "a polygon") for polygon in polygons]
         outlines = [outline for outline in outlines if len(outline) >= 3]
         corners = np.concatenate(outlines) if outlines else np.zeros((1, 2))
         if not (np.abs(corners) < 100 * max(height, width)).all():
-            raise ValueError(f"a polygon lies far outside the {width}x{height} image")
+            raise InputError(f"a polygon lies far outside the {width}x{height} image")
         x0, y0 = np.clip(np.floor(corners.min(axis=0)), 0, (width, height)).astype(int).tolist()
         x1, y1 = np.clip(np.ceil(corners.max(axis=0)), 0, (width, height)).astype(int).tolist()
         if x1 == x0 or y1 == y0:
@@ -86,6 +89,11 @@ class MaskCrop:
                 top - self.y : bottom - self.y, left - self.x : right - self.x
             ]
         return view
+
+    def values_in(self, values: np.ndarray) -> np.ndarray:
+        """What an (H, W) map of the whole image holds under the mask."""
+        x0, y0, x1, y1 = self.box
+        return values[y0:y1, x0:x1][self.pixels]
 
     def overlap(self, other: MaskCrop) -> int:
         """The number of pixels in both masks."""

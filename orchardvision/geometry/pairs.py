@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.optimize import least_squares
 
+from orchardvision.io.errors import InputError
 from orchardvision.io.images import RGB
 
 MIN_MATCHES = 12
@@ -29,7 +31,7 @@ class PairCheck:
 def check_sizes(left: RGB, right: RGB) -> None:
     """Refuses views of different sizes."""
     if left.shape != right.shape:
-        raise ValueError(
+        raise InputError(
             f"the left view is {left.shape[1]}x{left.shape[0]} but the right is "
             f"{right.shape[1]}x{right.shape[0]}; a rectified pair has one size"
         )
@@ -57,18 +59,18 @@ def check_pair(left: RGB, right: RGB) -> PairCheck:
 
 def match_corners(left: RGB, right: RGB) -> tuple[np.ndarray, np.ndarray]:
     """The (N, 2) x and y of corners on the left, and those less their unmistakable twins'."""
-    scale, nothing = min(1, _SEARCHED_SIDE / max(left.shape)), np.empty((0, 2))
+    scale = min(1, _SEARCHED_SIDE / max(left.shape))
+    nothing = np.empty((0, 2))
     if min(left.shape[:2]) * scale < _SMALLEST_SIDE:
         return nothing, nothing
     orb = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, fastThreshold=8)
-    (ours, these), (theirs, those) = (
-        orb.detectAndCompute(_grey(view, scale), None) for view in (left, right)
-    )
+    ours, our_looks = orb.detectAndCompute(_grey(left, scale), None)
+    theirs, their_looks = orb.detectAndCompute(_grey(right, scale), None)
     if min(len(ours), len(theirs)) < 2:
         return nothing, nothing
     twins = [
         (ours[best.queryIdx].pt, theirs[best.trainIdx].pt)
-        for best, second in cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(these, those, k=2)
+        for best, second in cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(our_looks, their_looks, k=2)
         if best.distance < 0.7 * second.distance
     ]
     places, others = np.reshape(twins, (-1, 2, 2)).transpose(1, 0, 2) / scale
@@ -81,10 +83,9 @@ def _row_offset(places: np.ndarray, offsets: np.ndarray) -> float:
     A view that is slightly turned is in line in its middle, so the median alone would pass it.
     """
     terms = np.c_[places - places.mean(axis=0), np.ones(len(places))]
-    plane = np.full(len(places), np.median(offsets))
-    for tolerance in (8, 4, 2, 1, 1):  # narrowing, to shed the false matches
-        weights = 1 / (1 + ((offsets - plane) / tolerance) ** 2)
-        plane = terms @ np.linalg.lstsq(terms * weights[:, None], offsets * weights, rcond=None)[0]
+    level = np.array([0, 0, np.median(offsets)])
+    fit = least_squares(lambda plane: terms @ plane - offsets, level, loss="cauchy", x_scale="jac")
+    plane = terms @ fit.x
     fitted = plane[np.abs(offsets - plane) < 1]
     worst = np.percentile(np.abs(fitted), 90) if len(fitted) >= MIN_MATCHES else 0
     return float(max(np.median(np.abs(offsets)), worst))

@@ -1,1 +1,1 @@
-"""Reading and writing photos, depth maps and video."""
+"""Users' files and weight folders."""

@@ -2,20 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
-from orchardvision.io.files import PathLike, existing, reading, with_folder
+from orchardvision.io.arrays import to_numpy
+from orchardvision.io.errors import InputError, reading
+from orchardvision.io.files import PathLike, existing, with_folder
 from orchardvision.io.images import check_pixels, open_image
+from orchardvision.io.names import DEPTH_SUFFIXES
 from orchardvision.io.pfm import read_pfm, write_pfm
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".npy", ".pfm")
 UINT16_MAX = 65535
 _MEDIAN_LIMITS_M = (0.02, 150)
 
@@ -33,12 +31,12 @@ def read_depth(path: PathLike, depth_scale: float | None = None) -> NDArray[np.f
 
 
 def load_depth(
-    depth: "PathLike | np.ndarray | Tensor | Image.Image", depth_scale: float | None = None
+    depth: PathLike | ArrayLike, depth_scale: float | None = None
 ) -> NDArray[np.float32]:
     """The same as `read_depth`, for a file, an array or a tensor."""
     if isinstance(depth, str | os.PathLike):
         return read_depth(depth, depth_scale)
-    values = depth.numpy(force=True) if hasattr(depth, "numpy") else np.asarray(depth)
+    values = to_numpy(depth)
     if values.shape[:-2] in ((1,), (1, 1)):  # a batch or a channel of one
         values = values.reshape(values.shape[-2:])
     return _to_meters(values, depth_scale)
@@ -47,14 +45,14 @@ def load_depth(
 def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.float32]:
     values = stored[..., 0] if stored.ndim == 3 and stored.shape[2] == 1 else stored
     if values.ndim != 2 or values.dtype.itemsize == 1:
-        raise ValueError(
+        raise InputError(
             f"this is a picture ({values.dtype}, shape {stored.shape}), not measured depth; "
             "save one channel of 16-bit integers or floats"
         )
     meters = values.astype(np.float32)
     if values.dtype.kind != "f":
         if depth_scale is None:
-            raise ValueError(
+            raise InputError(
                 "integer depth needs a depth_scale, as an argument or in the camera file: "
                 "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
             )
@@ -63,7 +61,7 @@ def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.floa
     some = meters[known]
     median = np.median(some[:: len(some) // 10_000 + 1]) if len(some) else 1
     if not _MEDIAN_LIMITS_M[0] < median < _MEDIAN_LIMITS_M[1]:
-        raise ValueError(
+        raise InputError(
             f"the median depth would be {median:.4g} m; floats must be metres, and "
             "depth_scale is metres per integer unit, such as 0.001"
         )
@@ -74,7 +72,7 @@ def read_values(path: Path) -> np.ndarray:
     """A map as it is stored, turned upright."""
     suffix = path.suffix.lower()
     if suffix in (".npy", ".pfm"):
-        with reading(path):
+        with reading(path, ValueError, EOFError):
             stored = np.load(path, mmap_mode="r") if suffix == ".npy" else read_pfm(path)
             check_pixels(*np.atleast_2d(stored).shape[1::-1])
             return np.array(stored)
@@ -91,7 +89,7 @@ def write_map(path: PathLike, values: NDArray[np.float32], kind: str, units: np.
     """Writes (H, W) `values` as NPY, PFM or TIFF, or their whole `units` as a 16-bit PNG."""
     suffix = Path(path).suffix.lower()
     if suffix not in DEPTH_SUFFIXES:
-        raise ValueError(f"{path}: {kind} is saved as {', '.join(DEPTH_SUFFIXES)}")
+        raise InputError(f"{path}: {kind} is saved as {', '.join(DEPTH_SUFFIXES)}")
     target = with_folder(path)
     if suffix == ".png":
         # Past 65.5 m, or 256 px, the format has no value, and unknown is truer than a clipped one.

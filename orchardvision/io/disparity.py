@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardvision.io.depth import UINT16_MAX, read_values, write_map
-from orchardvision.io.files import PathLike, existing, reading
+from orchardvision.io.errors import InputError, reading
+from orchardvision.io.files import PathLike, existing
 
 KITTI_SCALE = 1 / 256
 SCALE_HINT = "a disparity_scale in pixels per unit, such as 1, or 1/16 for OpenCV's matchers"
@@ -23,12 +24,12 @@ def read_disparity(path: PathLike, scale: float | None = None) -> NDArray[np.flo
     stored = stored[..., 0] if stored.shape[2:] == (1,) else stored
     with reading(path):
         if stored.ndim != 2:
-            raise ValueError(f"this is a picture (shape {stored.shape}), not measured disparity")
+            raise InputError(f"this is a picture (shape {stored.shape}), not measured disparity")
         pixels = np.where(np.isfinite(stored) & (stored > 0), stored, np.nan).astype(np.float32)
         if stored.dtype.kind == "f":
             return pixels
         if scale is None and stored.dtype.itemsize == 1:
-            raise ValueError(f"8-bit disparity needs {SCALE_HINT}")
+            raise InputError(f"8-bit disparity needs {SCALE_HINT}")
         pixels[stored == UINT16_MAX] = np.nan
         return pixels * np.float32(scale or KITTI_SCALE)
 

@@ -18,7 +18,8 @@ def exif_focal(image: ImageLike) -> float | None:
             return exif_focal(opened)
     if not isinstance(image, Image.Image):
         return None
-    tags, tag = image.getexif().get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+    tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+    tag = ExifTags.Base
     focal = (
         tags.get(tag.FocalLengthIn35mmFilm, 0) * math.hypot(*image.size) / _FULL_FRAME_DIAGONAL_MM
     )

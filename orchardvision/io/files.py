@@ -1,4 +1,4 @@
-"""Finding users' files, and naming the one that went wrong."""
+"""Finding users' files, reading their text, and writing whole ones."""
 
 import json
 import os
@@ -9,15 +9,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import BadZipFile
+
+from orchardvision.io.errors import InputError
+from orchardvision.io.names import is_earlier_result
 
 PathLike = str | os.PathLike[str]
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 MAX_TEXT_BYTES = 500_000_000
-_RESULTS = re.compile(
-    r"runs/(demo|locate|segment|depth|stereo|direction|check|label|render|fit-[a-z]+)(-\d+)?"
-)
 
 
 def existing(path: PathLike) -> Path:
@@ -38,41 +36,22 @@ def find_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
         folders[:] = [
             name
             for name in folders
-            if not (name.startswith(".") or _RESULTS.fullmatch(f"{Path(parent).name}/{name}"))
+            if not (name.startswith(".") or is_earlier_result(Path(parent, name)))
         ]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
-@contextmanager
-def reading(path: PathLike) -> Iterator[None]:
-    """Reports malformed content met inside the block as a ValueError that names the file."""
-    try:
-        yield
-    except KeyError as error:
-        raise ValueError(f"{path}: the field {error} is missing") from error
-    except (
-        ValueError,
-        TypeError,
-        IndexError,
-        AttributeError,
-        EOFError,
-        OverflowError,
-        BadZipFile,
-    ) as error:
-        raise ValueError(f"{path}: {error}") from error
-
-
 def read_text(path: Path, encoding: str = "utf-8-sig") -> str:
     """A text file's content."""
     if (size := path.stat().st_size) > MAX_TEXT_BYTES:
-        raise ValueError(f"{path}: has {size / 1e6:.0f} MB; the limit for a text file is 500 MB")
+        raise InputError(f"{path}: has {size / 1e6:.0f} MB; the limit for a text file is 500 MB")
     try:
         return path.read_text(encoding=encoding)
     except LookupError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {error}") from error
     except UnicodeDecodeError as error:
-        raise ValueError(
+        raise InputError(
             f"{path}: not {error.encoding} text; save it as UTF-8, or give an encoding such as gbk"
         ) from error
 
@@ -82,7 +61,7 @@ def read_json(path: Path, encoding: str = "utf-8-sig") -> Any:
     try:
         return json.loads(read_text(path, encoding).removeprefix("\ufeff"))
     except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"{path}: not valid JSON ({error})") from error
+        raise InputError(f"{path}: not valid JSON ({error})") from error
 
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:

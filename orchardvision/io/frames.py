@@ -1,86 +1,120 @@
 """Photos, folders and videos as one stream of named frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, zip_longest
 from pathlib import Path
+from typing import Any
 
 import cv2
 
-from orchardvision.io.files import IMAGE_SUFFIXES, PathLike, existing, find_files
+from orchardvision.io.errors import InputError
+from orchardvision.io.files import PathLike, existing, find_files
 from orchardvision.io.images import RGB
-from orchardvision.io.rgbd import DEPTH_FOLDER, lies_in
+from orchardvision.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, roles
 
-VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v")
-_MAPS = {"disparity"}
-_MAPS_BESIDE_RGB = {"ids", "edges"}
+
+@dataclass(frozen=True)
+class Capture:
+    """One frame of the file at `path`, with its right view or its depth file, if it has one."""
+
+    path: Path
+    image: Path | RGB
+    right: Path | RGB | None = None
+    depth: Path | None = None
 
 
 @dataclass(frozen=True)
 class Source:
-    """A photo or a video, and the relative path, without a suffix, that its outputs get."""
+    """A photo or a video, alone or with its right view or a depth file for each frame.
+
+    Attributes:
+        name: The relative path, without a suffix, that its outputs get.
+        problem: Such as a missing partner. It fails only when it is read, so that the others are.
+    """
 
     path: Path
     name: str
+    right: Path | None = None
+    depths: tuple[Path, ...] = ()
+    problem: str | None = None
 
     @property
     def is_video(self) -> bool:
         return self.path.suffix.lower() in VIDEO_SUFFIXES
 
-    def frames(self, every: int = 1) -> Iterator[tuple[str, Path | RGB]]:
-        """The photo's name and path, or the name and pixels of every nth frame of the video."""
-        if not self.is_video:
-            yield self.name, self.path
-            return
-        video = cv2.VideoCapture(str(self.path))
-        try:
-            for index in count():
-                found, pixels = video.read()
-                if not found:
-                    if index == 0:
-                        raise ValueError(f"{self.path}: cannot be read as a video")
-                    # Some containers only estimate their length.
-                    if index < 0.8 * (stated := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 1:
-                        raise ValueError(f"{self.path}: ends after {index} of {stated:.0f} frames")
-                    return
-                if index % every == 0:
-                    yield f"{self.name}/{index:06d}", pixels[..., ::-1].astype("uint8", order="C")
-        finally:
-            video.release()
+    def frames(self, every: int = 1) -> Iterator[tuple[str, Capture]]:
+        """The name and capture of every nth frame."""
+        if self.problem:
+            raise InputError(self.problem)
+        # Counted first, since one missing file would shift all the later ones.
+        if self.depths and (length := sum(1 for _ in _images(self.path))) != len(self.depths):
+            raise InputError(f"{self.path}: has {length} frames but {len(self.depths)} depth maps")
+        rights = _images(self.right) if self.right else ()
+        for index, (image, right) in enumerate(zip_longest(_images(self.path), rights)):
+            if image is None or (self.right and right is None):
+                raise InputError(f"{self.path}: differs in length from its right view")
+            if index % every == 0:
+                name = f"{self.name}/{index:06d}" if self.is_video else self.name
+                depth = self.depths[index] if self.depths else None
+                yield name, Capture(self.path, image, right, depth)
+
+
+def _images(path: Path) -> Iterator[Any]:
+    """A photo's path, or the pixels of each frame of a video."""
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        yield path
+        return
+    video = cv2.VideoCapture(str(path))
+    try:
+        length = 0
+        while (pixels := video.read()[1]) is not None:
+            length += 1
+            yield cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        if length == 0:
+            raise InputError(f"{path}: cannot be read as a video")
+        # Some containers only estimate their length.
+        if length < 0.8 * (stated := video.get(cv2.CAP_PROP_FRAME_COUNT)) - 1:
+            raise InputError(f"{path}: ends after {length} of {stated:.0f} frames")
+    finally:
+        video.release()
+
+
+def find_photos(
+    root: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, outputs: Sequence[Path] = ()
+) -> list[Path]:
+    """A file itself, or a folder's files less its maps and the earlier results in `outputs`."""
+    if not root.is_dir():
+        return [root]
+    maps = {"depth", "disparity"}
+    if (root / "rgb").is_dir():
+        maps |= {"ids", "edges"}
+    skipped = {folder.resolve() for folder in outputs}
+    return [
+        path
+        for path in find_files(root, suffixes)
+        if maps.isdisjoint(roles(path.relative_to(root)))
+        and skipped.isdisjoint(path.resolve().parents)
+    ]
 
 
 def find_sources(inputs: Sequence[PathLike], outputs: Sequence[Path] = ()) -> list[Source]:
-    """The files named and those in the folders named, each with a name of its own.
-
-    A folder's depth and label maps, and earlier results in the `outputs` folders, are left out.
-    """
-    found: list[tuple[Path, str]] = []
-    skipped = {folder.resolve() for folder in outputs}
+    """The files named and those in the folders named, each with a name of its own."""
+    found = []
     for given in map(existing, inputs):
-        root, paths = given.parent, [given]
-        if given.is_dir():
-            root = given
-            maps = _MAPS | _MAPS_BESIDE_RGB if (root / "rgb").is_dir() else _MAPS
-            paths = [
-                path
-                for path in find_files(root, IMAGE_SUFFIXES + VIDEO_SUFFIXES)
-                if maps.isdisjoint(path.relative_to(root).parts)
-                and not lies_in(DEPTH_FOLDER, path.relative_to(root))
-                and skipped.isdisjoint(path.resolve().parents)
-            ]
-            if not paths:
-                raise ValueError(f"{given}: holds no photos or videos")
-        found += [(path, path.relative_to(root).with_suffix("").as_posix()) for path in paths]
-    names = unique_names(name for _, name in found)
-    return [Source(path, name) for (path, _), name in zip(found, names, strict=True)]
+        root = given if given.is_dir() else given.parent
+        paths = find_photos(given, IMAGE_SUFFIXES + VIDEO_SUFFIXES, outputs)
+        if not paths:
+            raise InputError(f"{given}: holds no photos or videos")
+        found += [Source(path, path.relative_to(root).with_suffix("").as_posix()) for path in paths]
+    return with_unique_names(found)
 
 
-def unique_names(stems: Iterable[str]) -> Iterator[str]:
-    """The names, with `-2` and so on after any that a file system would take for an earlier one."""
-    taken: set[str] = set()
-    for stem in stems:
-        name, copies = stem, count(2)
-        while name.casefold() in taken:
-            name = f"{stem}-{next(copies)}"
-        taken.add(name.casefold())
-        yield name
+def with_unique_names(sources: Iterable[Source]) -> list[Source]:
+    """With `-2` and so on after any name that a file system would take for an earlier one."""
+    named: dict[str, Source] = {}
+    for source in sources:
+        names = chain([source.name], (f"{source.name}-{number}" for number in count(2)))
+        name = next(name for name in names if name.casefold() not in named)
+        named[name.casefold()] = replace(source, name=name)
+    return list(named.values())

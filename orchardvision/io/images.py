@@ -2,18 +2,32 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
-from orchardvision.io.files import PathLike, existing, reading
+from orchardvision.io.arrays import is_tensor, to_numpy
+from orchardvision.io.errors import InputError, reading
+from orchardvision.io.files import PathLike, existing
 
-ImageLike = PathLike | Image.Image | np.ndarray | torch.Tensor
+
+class HasArray(Protocol):
+    """A NumPy array or a PyTorch tensor."""
+
+    def __array__(self) -> np.ndarray: ...
+
+
+ImageLike = PathLike | Image.Image | HasArray
 """A path, a PIL image, an (H, W, 3) RGB array or a (3, H, W) tensor; uint8, or float in [0, 1]."""
+
+ImageList = list[Any] | tuple[ImageLike, ...]
+
+Photos = PathLike | Sequence[ImageLike]
+"""A folder or video, or a list of images."""
 
 RGB = NDArray[np.uint8]
 """(H, W, 3) pixels."""
@@ -25,7 +39,7 @@ _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and heigh
 def check_pixels(width: float, height: float) -> None:
     """Refuses an image that is too large to hold."""
     if width * height > MAX_PIXELS:
-        raise ValueError(f"{width:.0f}x{height:.0f} is past the limit of 120 megapixels")
+        raise InputError(f"{width:.0f}x{height:.0f} is past the limit of 120 megapixels")
 
 
 @contextmanager
@@ -39,7 +53,7 @@ def open_image(source: PathLike | bytes) -> Iterator[Image.Image]:
                 check_pixels(*image.size)
             yield image
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{name}: cannot be read as an image ({error})") from error
+        raise InputError(f"{name}: cannot be read as an image ({error})") from error
 
 
 def image_size(source: PathLike | bytes) -> tuple[int, int]:
@@ -60,18 +74,16 @@ def load_image(image: ImageLike | bytes) -> RGB:
         if upright.mode.startswith(("I", "F")):  # convert() would clip these to white
             return load_image(np.asarray(upright))
         return np.array(upright.convert("RGB"))
-    if isinstance(image, torch.Tensor):
-        tensor = image.detach().cpu()
-        image = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
-    if not isinstance(image, np.ndarray):
+    if not (isinstance(image, np.ndarray) or is_tensor(image)):
         raise TypeError(
             f"an image is a path, a PIL image, an array or a tensor, not {type(image).__name__}"
         )
-    return _to_uint8(_to_channels_last(image)).copy()
+    return _to_uint8(_to_channels_last(to_numpy(image))).copy()
 
 
 def _to_channels_last(pixels: np.ndarray) -> np.ndarray:
-    shape, channel_counts = pixels.shape, (1, 3, 4)
+    shape = pixels.shape
+    channel_counts = (1, 3, 4)
     if pixels.ndim == 4 and len(pixels) == 1:
         pixels = pixels[0]
     if pixels.ndim == 2:
@@ -81,7 +93,7 @@ def _to_channels_last(pixels: np.ndarray) -> np.ndarray:
         if last != 3 and (first == 3 or last not in channel_counts):
             pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim != 3 or pixels.shape[2] not in channel_counts or pixels.size == 0:
-        raise ValueError(f"expected one image, (H, W, 3) or (3, H, W), but the shape is {shape}")
+        raise InputError(f"expected one image, (H, W, 3) or (3, H, W), but the shape is {shape}")
     return np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3))
 
 
@@ -94,13 +106,13 @@ def _to_uint8(pixels: np.ndarray) -> RGB:
         return (pixels >> (bits - 8)).astype(np.uint8)
     slack = 0.01  # resampling can overshoot a little
     if pixels.dtype.kind != "f" or not (pixels.min() >= -slack and pixels.max() <= 1 + slack):
-        raise ValueError(
+        raise InputError(
             f"pixels must be uint8, or float in [0, 1] and not normalised; these are "
             f"{pixels.dtype} from {pixels.min():g} to {pixels.max():g}"
         )
     return (pixels.clip(0, 1) * 255).round().astype(np.uint8)
 
 
-def to_tensor(image: RGB) -> torch.Tensor:
-    """(..., 3, H, W) float32 in [0, 1] from (..., H, W, 3), as the networks take it."""
-    return torch.from_numpy(np.divide(image, 255, dtype=np.float32, order="C")).movedim(-1, -3)
+def to_network(images: RGB) -> NDArray[np.float32]:
+    """(..., 3, H, W) in [0, 1] from (..., H, W, 3), as the networks take it."""
+    return np.moveaxis(np.divide(images, 255, dtype=np.float32, order="C"), -1, -3)

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardvision.io.errors import InputError
+
 _HEADER = re.compile(rb"P([fF])\s+(\d+)\s+(\d+)\s+([-+.\deE]+)[ \r]*\s")
 
 
@@ -14,7 +16,7 @@ def read_pfm(path: Path) -> NDArray[np.float32]:
     content = path.read_bytes()
     header = _HEADER.match(content)
     if header is None:
-        raise ValueError("not a PFM file")
+        raise InputError("not a PFM file")
     kind, width, height, scale = header.groups()
     shape = (int(height), int(width), *((3,) if kind == b"F" else ()))
     dtype = "<f4" if float(scale) < 0 else ">f4"

@@ -13,7 +13,9 @@ class Table:
     """A `.csv` or `.jsonl` file, begun by the first `add` and whole after each one."""
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        self.path, self.columns, self.begun = path, columns, False
+        self.path = path
+        self.columns = columns
+        self.begun = False
 
     def add(self, rows: Iterable[Sequence[Any]]) -> None:
         """Appends rows, in which None is an unknown value."""

@@ -6,6 +6,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from orchardvision.losses.masking import MaskedLoss, masked_mean, surrounded
+from orchardvision.losses.pixelwise import RelativeLoss
 
 ALPHA_M = 0.5
 RELIEF_STEPS_PX = (1, 4, 16, 64)
@@ -38,11 +39,11 @@ class WaveletLoss(MaskedLoss):
         return {"depth": masked_mean(berhu, known), **slopes}
 
 
-class ReliefLoss(MaskedLoss):
-    """The error in how much nearer one pixel is than another, 1 to 64 pixels away.
+class ReliefLoss(RelativeLoss):
+    """`RelativeLoss`, plus the error in the depth ratios of pixels that are 1 to 64 apart.
 
-    It does not change with the map's overall scale, so edges and order are still learned while that
-    is in doubt. It follows the multi-scale gradient matching of MegaDepth (Li and Snavely, 2018).
+    That term does not change with the map's overall scale, so edges and order are learned while
+    the scale is still in doubt. It follows MegaDepth's gradient matching (Li and Snavely, 2018).
     """
 
     def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
@@ -56,7 +57,8 @@ class ReliefLoss(MaskedLoss):
                 # Logarithmic, or the steps from a leaf to the sky would drown those between leaves.
                 misses = RELIEF_KNEE * (sparse.diff(dim=dim).abs() / RELIEF_KNEE).log1p()
                 terms.append(masked_mean(misses, both_known))
-        return {"relief": RELIEF_WEIGHT * torch.stack(terms).mean()}
+        relief = RELIEF_WEIGHT * torch.stack(terms).mean()
+        return super().compare(prediction, target, known) | {"relief": relief}
 
 
 def _blocks(maps: Tensor) -> Tensor:

@@ -36,11 +36,11 @@ def map_loss(maps: Tensor, targets: Tensor, known: Tensor) -> Tensor:
     return masked_mean((maps - targets).square().sum(dim=(1, 2, 3)), known)
 
 
-def peak_loss(heatmaps: Tensor, targets: Tensor, known: Tensor) -> Tensor:
+def peak_loss(maps: Tensor, targets: Tensor, known: Tensor) -> Tensor:
     """The divergence of positive (B, 2, h, w) heatmaps from their targets, as distributions.
 
     Unlike the squared error, it pulls hard on a peak that is far from its place.
     """
-    found, wanted = (x / x.sum(dim=(2, 3), keepdim=True) for x in (heatmaps, targets[:, :2]))
+    found, wanted = (x / x.sum(dim=(2, 3), keepdim=True) for x in (maps, targets[:, :2]))
     divergence = wanted * ((wanted + 1e-9) / (found + 1e-9)).log()
     return masked_mean(divergence.sum(dim=(1, 2, 3)), known)

@@ -1,11 +1,15 @@
 """What the depth losses share: full precision, and leaving out the holes."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from orchardvision.io.errors import InputError
 
-class MaskedLoss(nn.Module):
+
+class MaskedLoss(nn.Module, ABC):
     """Compares (B, 1, H, W) or (B, H, W) metres. A target of NaN, infinity or 0 is a hole."""
 
     def forward(self, prediction: Tensor, target: Tensor) -> Tensor:
@@ -15,7 +19,7 @@ class MaskedLoss(nn.Module):
     def terms(self, prediction: Tensor, target: Tensor) -> dict[str, Tensor]:
         """The loss's named parts; each is 0 if nothing is known."""
         if prediction.shape != target.shape:
-            raise ValueError(f"shapes differ: {list(prediction.shape)} and {list(target.shape)}")
+            raise InputError(f"shapes differ: {list(prediction.shape)} and {list(target.shape)}")
         with torch.autocast(prediction.device.type, enabled=False):
             prediction, target = (
                 d.float().reshape(-1, 1, *d.shape[-2:]) for d in (prediction, target)
@@ -24,9 +28,9 @@ class MaskedLoss(nn.Module):
             # Replaced before any arithmetic, as NaN times 0 is NaN.
             return self.compare(prediction, torch.where(known, target, 1), known)
 
+    @abstractmethod
     def compare(self, prediction: Tensor, target: Tensor, known: Tensor) -> dict[str, Tensor]:
         """The terms for (B, 1, H, W) float32 maps whose holes hold 1."""
-        raise NotImplementedError
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

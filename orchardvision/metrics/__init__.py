@@ -1,4 +1,4 @@
-"""torchmetrics for depth, disparity, masks and axes. Each works without the models."""
+"""torchmetrics for depth, disparity, masks and axes. Each takes results, tensors or arrays."""
 
 from orchardvision.metrics.boundary import DepthBoundaryError
 from orchardvision.metrics.depth import RMSE, AbsRel, DeltaAccuracy, Log10Error

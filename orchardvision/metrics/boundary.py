@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt
 from skimage.feature import canny
 from torch import Tensor
-from torchmetrics import Metric
 
-from orchardvision.metrics.pixels import as_maps
+from orchardvision.io.arrays import to_numpy
+from orchardvision.io.errors import InputError
+from orchardvision.metrics.base import OrchardMetric
+from orchardvision.metrics.pixels import Maps, each_image
 
 LIMIT_PX = 10.0
 _CANNY_THRESHOLDS = {"truncated": (0.15, 0.3), "untruncated": (0.1, 0.2)}
 
 
-class DepthBoundaryError(Metric):
+class DepthBoundaryError(OrchardMetric):
     """How far predicted depth edges lie from true ones, in pixels.
 
     `compute` gives `accuracy` (predicted edges to true ones), `completeness` (which also counts
@@ -30,7 +32,6 @@ class DepthBoundaryError(Metric):
     """
 
     higher_is_better = False
-    full_state_update = False
 
     totals: Tensor
     images: Tensor
@@ -38,22 +39,21 @@ class DepthBoundaryError(Metric):
     def __init__(
         self, variant: Literal["truncated", "untruncated"] = "truncated", **kwargs: Any
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(variant, **kwargs)
         if variant not in _CANNY_THRESHOLDS:
-            raise ValueError(f'variant must be "truncated" or "untruncated", not {variant!r}')
+            raise InputError(f'variant must be "truncated" or "untruncated", not {variant!r}')
         self.variant = variant
         self.add_state("totals", torch.zeros(2), dist_reduce_fx="sum")
         self.add_state("images", torch.tensor(0), dist_reduce_fx="sum")
 
-    def update(self, preds: Tensor, target: Tensor, edges: Tensor | None = None) -> None:
-        """Adds (H, W), (B, H, W) or (B, 1, H, W) depth maps.
+    def update(self, preds: Maps, target: Maps, edges: Maps | None = None) -> None:
+        """Adds depth maps or results.
 
         Without labelled bool `edges`, the true edges are detected in `target`, and both maps are
         searched only where it is known.
         """
-        maps = as_maps(preds, target, target if edges is None else edges)
-        arrays = (batch.detach().cpu().double().numpy() for batch in maps)
-        for prediction, truth, labelled in zip(*arrays, strict=True):
+        for image in each_image(preds, target, target if edges is None else edges):
+            prediction, truth, labelled = (to_numpy(each, float) for each in image)
             if edges is None:
                 true_edges = self._detect(truth)
                 prediction = np.where(np.isfinite(truth) & (truth > 0), prediction, np.nan)
@@ -85,4 +85,4 @@ class DepthBoundaryError(Metric):
     def compute(self) -> dict[str, Tensor]:
         """The mean errors so far; NaN if no image had a true edge."""
         accuracy, completeness = self.totals / self.images
-        return {"accuracy": accuracy, "completeness": completeness, "images": self.images.clone()}
+        return {"accuracy": accuracy, "completeness": completeness, "images": self.images.float()}

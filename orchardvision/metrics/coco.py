@@ -1,30 +1,55 @@
 """What the COCO-style scores share: a record per image, and matching with no cap on detections."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from faster_coco_eval import COCO, COCOeval_faster
 from torch import Tensor
-from torchmetrics import Metric
 from torchmetrics.utilities.data import dim_zero_cat
+
+from orchardvision.io.arrays import to_numpy
+from orchardvision.io.coco import CocoFile, coco_annotation
+from orchardvision.metrics.base import OrchardMetric
+from orchardvision.results import Axes, Instances
 
 Record = dict[str, Any]
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 
 
-class RecordMetric(Metric):
-    """A metric that keeps plain data about each image until it is computed."""
+Image = Mapping[str, Any] | Instances | Axes
+"""One image's fruit: a result, or a dict of tensors or arrays."""
 
-    full_state_update = False
+
+def each_pair(preds: Image | Sequence[Image], target: Image | Sequence[Image]) -> Iterator[Any]:
+    """Each image's prediction and target, as dicts."""
+    sides = [side if isinstance(side, Sequence) else [side] for side in (preds, target)]
+    for pair in zip(*sides, strict=True):
+        yield [each if isinstance(each, Mapping) else each.to_dict() for each in pair]
+
+
+def coco_annotations(fruit: Mapping[str, Any]) -> list[Record]:
+    """An entry per box, with the `labels`, `iscrowd` and `scores` that there are."""
+    boxes = to_numpy(fruit["boxes"], float).tolist()
+    defaults = {"labels": 0, "iscrowd": False, "scores": math.nan}
+    columns = [
+        np.broadcast_to(to_numpy(fruit.get(name, default)), len(boxes)).tolist()
+        for name, default in defaults.items()
+    ]
+    return list(map(coco_annotation, boxes, *columns))
+
+
+class RecordMetric(OrchardMetric):
+    """A metric that keeps plain data about each image until it is computed."""
 
     lines: list[Tensor]
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, *settings: Any, **kwargs: Any) -> None:
+        super().__init__(*settings, **kwargs)
         # JSON lines as bytes: processes can join those however many images each one saw.
         self.add_state("lines", [], dist_reduce_fx="cat")
 
@@ -55,14 +80,10 @@ def evaluate(
     labels = {entry["category_id"] for r in records for entry in r["found"] + r["truth"]}
 
     def data_set(side: str) -> COCO:
-        entries = [e | {"image_id": i} for i, r in enumerate(records, start=1) for e in r[side]]
-        return COCO(
-            {
-                "images": [{"id": i, **r.get("size", {})} for i, r in enumerate(records, start=1)],
-                "annotations": [entry | {"id": i} for i, entry in enumerate(entries, start=1)],
-                "categories": [{"id": label} for label in sorted(labels)],
-            }
-        )
+        coco = CocoFile(range(max(labels, default=0)))
+        for record in records:
+            coco.add(record[side], **record.get("size", {}))
+        return COCO(vars(coco))
 
     evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type, **options)
     evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]

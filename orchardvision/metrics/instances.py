@@ -10,13 +10,22 @@ from faster_coco_eval.core import mask as coco_mask
 from torch import Tensor
 
 from orchardvision.geometry.masks import MaskCrop
-from orchardvision.metrics.coco import Record, RecordMetric, average_precisions, evaluate
+from orchardvision.io.errors import InputError
+from orchardvision.metrics.coco import (
+    Image,
+    Record,
+    RecordMetric,
+    average_precisions,
+    coco_annotations,
+    each_pair,
+    evaluate,
+)
 
 
 class MaskMAP(RecordMetric):
     """Mask and box AP, with precision and recall.
 
-    `update` takes one dict per image, as torchmetrics' `MeanAveragePrecision` does: `boxes`
+    `update` takes `Instances`, or dicts as torchmetrics' `MeanAveragePrecision` does: `boxes`
     (N, 4) xyxy, `labels` (N,), `masks` (N, H, W) bool or N `MaskCrop`s, and `scores` (N,) for a
     prediction or an optional `iscrowd` (N,) for a target. An image whose target lacks `masks`
     counts for the box scores alone.
@@ -26,19 +35,24 @@ class MaskMAP(RecordMetric):
 
     Args:
         min_score: The score from which a detection counts toward precision and recall.
+
+    Example:
+        ```python
+        metric = MaskMAP()
+        metric.update([model.predict("tree.jpg", min_score=0.05)], [truth])
+        metric.compute()["mask_ap"]
+        ```
     """
 
     higher_is_better = True
 
     def __init__(self, min_score: float = 0.5, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(min_score, **kwargs)
         self.min_score = min_score
 
-    def update(
-        self, preds: Sequence[Mapping[str, Any]], target: Sequence[Mapping[str, Any]]
-    ) -> None:
-        """Adds a batch of images."""
-        for found, truth in zip(preds, target, strict=True):
+    def update(self, preds: Image | Sequence[Image], target: Image | Sequence[Image]) -> None:
+        """Adds one image, or a list of them."""
+        for found, truth in each_pair(preds, target):
             self.keep(_record(found, truth))
 
     def compute(self) -> dict[str, Tensor]:
@@ -53,42 +67,22 @@ class MaskMAP(RecordMetric):
 
 def _record(found: Mapping[str, Any], truth: Mapping[str, Any]) -> Record:
     """One image's COCO annotations."""
-    outlined = "masks" in truth and "masks" in found
-    given: list[Any] = [side["masks"] if outlined else [] for side in (found, truth)]
-    dense = [masks for masks in given if isinstance(masks, Tensor) and len(masks)]
-    if any(masks.ndim != 3 or masks.is_floating_point() for masks in dense):
-        raise ValueError("masks must be (N, H, W) bool; threshold them first")
-    if len({masks.shape[1:] for masks in dense}) > 1:
-        raise ValueError("predicted and true masks differ in size")
-    crops = [
-        [mask if isinstance(mask, MaskCrop) else MaskCrop.from_array(mask.cpu()) for mask in masks]
-        for masks in given
-    ]
+    record: Record = {"found": coco_annotations(found), "truth": coco_annotations(truth)}
+    record["outlined"] = "masks" in truth and "masks" in found
+    if not record["outlined"]:
+        return record
+    masks = [*found["masks"], *truth["masks"]]
+    dense = [mask for mask in masks if not isinstance(mask, MaskCrop)]
+    if any(mask.ndim != 2 or "float" in str(mask.dtype) for mask in dense):
+        raise InputError("masks must be (N, H, W) bool; threshold them first")
+    if len({tuple(mask.shape) for mask in dense}) > 1:
+        raise InputError("predicted and true masks differ in size")
+    crops = [mask if isinstance(mask, MaskCrop) else MaskCrop.from_array(mask) for mask in masks]
     # Overlaps do not depend on the frame, so any that holds every mask will do.
-    width, height = np.max([(1, 1), *(crop.box[2:] for crop in crops[0] + crops[1])], 0).tolist()
-
-    def annotations(side: Mapping[str, Any], masks: list[MaskCrop]) -> list[Record]:
-        entries = []
-        for index, (x0, y0, x1, y1) in enumerate(side["boxes"].tolist()):
-            entry = {
-                "bbox": [x0, y0, x1 - x0, y1 - y0],
-                "area": (x1 - x0) * (y1 - y0),
-                "category_id": int(side["labels"][index]),
-                "iscrowd": int(side["iscrowd"][index]) if "iscrowd" in side else 0,
-            }
-            if "scores" in side:
-                entry["score"] = float(side["scores"][index])
-            if outlined:
-                entry["segmentation"] = masks[index].to_rle(height, width)
-            entries.append(entry)
-        return entries
-
-    return {
-        "size": {"height": height, "width": width},
-        "outlined": outlined,
-        "found": annotations(found, crops[0]),
-        "truth": annotations(truth, crops[1]),
-    }
+    width, height = np.max([(1, 1), *(crop.box[2:] for crop in crops)], axis=0).tolist()
+    for entry, crop in zip(record["found"] + record["truth"], crops, strict=True):
+        entry["segmentation"] = crop.to_rle(height, width)
+    return record | {"size": {"height": height, "width": width}}
 
 
 def _precision_and_recall(records: list[Record], min_score: float) -> dict[str, float]:

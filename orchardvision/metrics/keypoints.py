@@ -1,7 +1,7 @@
 """Scores for a fruit's stem and calyx.
 
-Both metrics take one dict per image, with `keypoints` (N, 2, 2) and `boxes` (N, 4) xyxy. A
-prediction also has `scores` (N,).
+Both metrics take `Axes`, or one dict per image with `keypoints` (N, 2, 2) and `boxes` (N, 4) xyxy.
+A prediction also has `scores` (N,).
 """
 
 import math
@@ -13,9 +13,18 @@ import torch
 from torch import Tensor
 
 from orchardvision.geometry.axes import MIN_SPAN, angles_from_down, spans
-from orchardvision.metrics.coco import Record, RecordMetric, average_precisions
+from orchardvision.io.arrays import to_numpy
+from orchardvision.io.errors import InputError
+from orchardvision.metrics.coco import (
+    Image,
+    Record,
+    RecordMetric,
+    average_precisions,
+    coco_annotations,
+    each_pair,
+)
 
-Images = Sequence[Mapping[str, Tensor]]
+Images = Image | Sequence[Image]
 
 
 class KeypointMAP(RecordMetric):
@@ -36,17 +45,19 @@ class KeypointMAP(RecordMetric):
     def __init__(
         self, sigmas: tuple[float, float] = (0.05, 0.05), large_side: float = 64, **kwargs: Any
     ) -> None:
-        super().__init__(**kwargs)
-        self.sigmas, self.large_side = sigmas, large_side
+        super().__init__(sigmas, large_side, **kwargs)
+        self.sigmas = sigmas
+        self.large_side = large_side
 
     def update(self, preds: Images, target: Images) -> None:
         """Adds a batch of images."""
-        for found, truth in zip(preds, target, strict=True):
+        for found, truth in each_pair(preds, target):
             self.keep({"found": _annotations(found), "truth": _annotations(truth)})
 
     def compute(self) -> dict[str, Tensor]:
         """The scores of all images so far; NaN where there is no such fruit."""
-        records, split = self.records(), self.large_side**2
+        records = self.records()
+        split = self.large_side**2
 
         def within(low: float, high: float) -> dict[str, float]:
             sigmas = list(self.sigmas)
@@ -59,21 +70,12 @@ class KeypointMAP(RecordMetric):
         return {f"oks_{k}": torch.tensor(v, device=self.device) for k, v in scores.items()}
 
 
-def _annotations(side: Mapping[str, Tensor]) -> list[Record]:
-    entries = []
-    for index, (x0, y0, x1, y1) in enumerate(side["boxes"].tolist()):
-        points = [[*point, 2][:3] for point in side["keypoints"][index].tolist()]
-        entries.append(
-            {
-                "keypoints": [value for point in points for value in point],
-                "num_keypoints": sum(point[2] > 0 for point in points),
-                "bbox": [x0, y0, x1 - x0, y1 - y0],
-                "area": (x1 - x0) * (y1 - y0),
-                "category_id": 1,
-                "iscrowd": 0,
-            }
-            | ({"score": float(side["scores"][index])} if "scores" in side else {})
-        )
+def _annotations(fruit: Mapping[str, Any]) -> list[Record]:
+    entries = coco_annotations(fruit)
+    for entry, given in zip(entries, to_numpy(fruit["keypoints"]).tolist(), strict=True):
+        points = np.array([[*point, 2][:3] for point in given])
+        entry["keypoints"] = points.ravel().tolist()
+        entry["num_keypoints"] = int(np.count_nonzero(points[:, 2]))
     return entries
 
 
@@ -90,20 +92,20 @@ class AngleError(RecordMetric):
     higher_is_better = False
 
     def __init__(self, min_span: float = MIN_SPAN, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(min_span, **kwargs)
         self.min_span = min_span
 
     def update(self, preds: Images, target: Images) -> None:
         """Adds a batch of images."""
-        for found, truth in zip(preds, target, strict=True):
-            ours, theirs = found["keypoints"].cpu(), truth["keypoints"].cpu()
+        for found, truth in each_pair(preds, target):
+            ours, theirs = (to_numpy(side["keypoints"], float) for side in (found, truth))
             if len(ours) != len(theirs):
-                raise ValueError(f"{len(ours)} axes cannot be compared with {len(theirs)}")
-            scored = spans(theirs.float(), truth["boxes"].cpu()) >= self.min_span
-            scored &= (theirs[..., 2:] > 0).flatten(1).all(dim=1)
+                raise InputError(f"{len(ours)} axes cannot be compared with {len(theirs)}")
+            scored = spans(theirs, to_numpy(truth["boxes"])) >= self.min_span
+            scored &= (theirs[..., 2:] > 0).all(axis=(1, 2))
             true = angles_from_down(theirs[scored])
             errors = (angles_from_down(ours[scored]) - true + 180) % 360 - 180
-            self.keep({"angle": errors.abs().tolist(), "down": true.abs().tolist()})
+            self.keep({"angle": abs(errors).tolist(), "down": abs(true).tolist()})
 
     def compute(self) -> dict[str, Tensor]:
         """The scores of all fruit so far; NaN if none was scored."""

@@ -1,24 +1,43 @@
 """What the scores of depth and disparity maps share: masks, averaging and distributed state."""
 
 import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
-from torchmetrics import Metric
+
+from orchardvision.io.errors import InputError
+from orchardvision.metrics.base import OrchardMetric
+from orchardvision.results import DepthMap, Disparity
 
 Average = Literal["per_image", "pooled"]
 
 
-def as_maps(*tensors: Tensor) -> list[Tensor]:
-    """(H, W), (B, H, W) or (B, 1, H, W) tensors of one size, each as (B, H, W)."""
-    maps = [tensor.reshape(-1, *tensor.shape[-2:]) for tensor in tensors]
-    if len({batch.shape for batch in maps}) > 1:
-        raise ValueError(f"shapes differ: {[list(tensor.shape) for tensor in tensors]}")
-    return maps
+Maps = Tensor | np.ndarray | DepthMap | Disparity | Sequence[DepthMap | Disparity]
+"""(H, W), (B, H, W) or (B, 1, H, W) values, a result, or a list of results."""
 
 
-class PixelMetric(Metric):
+def _split(maps: Any) -> list[Tensor]:
+    if isinstance(maps, list | tuple):
+        return [image for each in maps for image in _split(each)]
+    if isinstance(maps, DepthMap | Disparity):
+        maps = maps.meters if isinstance(maps, DepthMap) else maps.pixels
+    values = maps if isinstance(maps, Tensor) else torch.from_numpy(np.array(maps, np.float32))
+    return list(values.detach().float().reshape(-1, *values.shape[-2:]))
+
+
+def each_image(*given: Maps) -> Iterator[tuple[Tensor, ...]]:
+    """For each image, its (H, W) map from each of the given."""
+    batches = [_split(maps) for maps in given]
+    if len({tuple(each.shape for each in batch) for batch in batches}) > 1:
+        raise InputError(f"shapes differ: {[[list(x.shape) for x in batch] for batch in batches]}")
+    return zip(*batches, strict=True)
+
+
+class PixelMetric(OrchardMetric):
     """The base of the per-pixel errors. Targets of NaN, infinity or 0 are left out.
 
     Args:
@@ -27,35 +46,33 @@ class PixelMetric(Metric):
     """
 
     higher_is_better = False
-    full_state_update = False
     floor = -math.inf
     """Lower predictions are raised to this."""
 
     total: Tensor
     count: Tensor
 
-    def __init__(self, average: Average = "per_image", **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+    def __init__(self, average: Average = "per_image", *settings: Any, **kwargs: Any) -> None:
+        super().__init__(average, *settings, **kwargs)
         if average not in ("per_image", "pooled"):
-            raise ValueError(f'average must be "per_image" or "pooled", not {average!r}')
+            raise InputError(f'average must be "per_image" or "pooled", not {average!r}')
         self.average = average
         self.add_state("total", torch.tensor(0.0), dist_reduce_fx="sum")
         self.add_state("count", torch.tensor(0), dist_reduce_fx="sum")
 
+    @abstractmethod
     def error(self, prediction: Tensor, target: Tensor) -> Tensor:
         """The value to average, for each pixel."""
-        raise NotImplementedError
 
     def finish(self, mean: Tensor) -> Tensor:
         """The score, given that average."""
         return mean
 
-    def update(self, preds: Tensor, target: Tensor, mask: Tensor | None = None) -> None:
-        """Adds (H, W), (B, H, W) or (B, 1, H, W) maps; `mask` picks the pixels to score."""
-        known = target.isfinite() & (target > 0)
-        maps = as_maps(preds.float(), target.float(), known, known if mask is None else mask.bool())
-        for prediction, truth, is_known, is_picked in zip(*maps, strict=True):
-            scored = is_known & is_picked
+    def update(self, preds: Maps, target: Maps, mask: Maps | None = None) -> None:
+        """Adds maps or results; `mask` picks the pixels to score."""
+        for image in each_image(preds, target, target if mask is None else mask):
+            prediction, truth, picked = (each.to(self.device) for each in image)
+            scored = truth.isfinite() & (truth > 0) & (picked != 0)
             errors = self.error(prediction[scored].clamp(min=self.floor), truth[scored])
             if self.average == "pooled":
                 self.total += errors.sum()

@@ -1,30 +1,42 @@
-"""What every model shares: weights in and out, checkpoints and the default optimiser."""
+"""The base of every model: weights in and out, prediction, scoring and the default optimiser."""
 
 from __future__ import annotations
 
+import copy
+import inspect
 import json
 import math
+import os
 import pickle
+import sys
 import tempfile
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import lightning as L
+import numpy as np
 import torch
+from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.strategies import DDPStrategy
-from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from PIL import Image
-from torch import Tensor, nn
+from timm.optim import param_groups_weight_decay
+from timm.scheduler import CosineLRScheduler
+from torch import Tensor
+from torchmetrics import MetricCollection
 
-from orchardvision.hub.card import model_card
-from orchardvision.hub.folder import ModelConfig, read_config, read_weights, write_folder
-from orchardvision.hub.sources import BUNDLED, push_folder, resolve
-from orchardvision.io.files import PathLike, reading
-from orchardvision.io.images import RGB
-from orchardvision.models.exporting import Photos, export_model
-from orchardvision.models.inference import DTYPES, Precision, inference_copy, torch_runner
-from orchardvision.predictors.base import Graph, Predictor, Run
+from orchardvision.io.errors import InputError, reading
+from orchardvision.io.files import PathLike
+from orchardvision.io.hub import BUNDLED, push_folder, resolve
+from orchardvision.io.images import RGB, Photos
+from orchardvision.io.weights import ModelConfig, read_config, write_folder
+from orchardvision.models.callbacks import SamplePictures, tensorboards
+from orchardvision.models.card import model_card
+from orchardvision.models.inference import DTYPES, Graph, Precision, checked_device, run_graph
+from orchardvision.models.onnx.exporting import export_model
+from orchardvision.models.tensor_files import load_strictly, read_weights, serialised
+from orchardvision.predictors.base import Predictor
+from orchardvision.zoo import MODELS
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -34,47 +46,104 @@ WEIGHT_DECAY = 0.05
 _CURE = "; lower the learning rate or train at full precision"
 
 
-class OrchardModel(Predictor, L.LightningModule):
-    """The base of every model.
+def _as_json(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's, or a path
 
-    A subclass builds `net`, passes its resolved arguments to `remember`, and implements
-    `training_step`, `validation_step`, `finish_scores`, `picture` and `graphs`. Its `predict`
-    comes from one of the predictors.
+
+class _Cosine(CosineLRScheduler):
+    """Stores nothing, so that a run which is resumed for more epochs stretches its schedule."""
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+
+class OrchardModel(Predictor, L.LightningModule):
+    """The base of every model, and of yours.
+
+    A subclass calls `save_hyperparameters` with plain JSON values, and implements the five abstract
+    methods. It can then be saved, loaded, published, exported and trained by `orchardvision fit`.
+
+    Attributes:
+        default_weights: The bundled weights that `from_pretrained()` loads.
+        presets: The sizes that the constructor knows, by name.
+        pipeline_tag: The task's name on the Hub.
+        monitor: The score that picks the best checkpoint.
+        mode: Whether its "min" or its "max" is best.
+        adjustable: The arguments that may differ from the ones that weights were saved with.
+        find_unused_parameters: Some steps skip layers, which DDP must be told.
+        metrics: What `configure_metrics` gave, during a validation or a test.
+        credits: The training data to credit, which follows the weights.
     """
 
-    default_weights: ClassVar[str]
-    """The bundled weights that `from_pretrained()` loads."""
-    pipeline_tag: ClassVar[str]
-    """The task's name on the Hub."""
-    best_score: ClassVar[tuple[str, str]]
-    """The score that picks the best checkpoint, and "min" or "max"."""
+    default_weights: ClassVar[str | None] = None
+    presets: ClassVar[Mapping[str, Any]] = {}
+    pipeline_tag: ClassVar[str | None] = None
+    monitor: ClassVar[str | None] = None
+    mode: ClassVar[str] = "min"
     adjustable: ClassVar[tuple[str, ...]] = ("lr",)
-    """The arguments that may differ from the ones that weights were saved with."""
-
-    net: nn.Module
-    skips_layers = False
+    find_unused_parameters = False
     optimizer_class: type[torch.optim.AdamW] = torch.optim.AdamW
+    metrics: MetricCollection
 
     def __init__(self) -> None:
         super().__init__()
         self.credits: list[str] = []
         self.precision: Precision = "fp32"
 
-    def remember(self, **arguments: Any) -> None:
-        """Stores constructor arguments as plain JSON values, which any safe loader accepts."""
-        plain = json.loads(json.dumps(arguments, default=lambda value: value.tolist()))  # NumPy
-        self.save_hyperparameters({**plain, "pretrained_encoder": False})
+    @abstractmethod
+    def forward(self, *inputs: Any, **options: Any) -> Any:
+        """The network, from tensors to tensors."""
+
+    @abstractmethod
+    def predict(self, *inputs: Any, **options: Any) -> Any:
+        """A result for a photo. It calls `infer`, and usually comes from a `Predictor`."""
+
+    @abstractmethod
+    def training_step(self, *args: Any, **kwargs: Any) -> Tensor:
+        """The loss of a batch; see `total_loss`."""
+
+    @abstractmethod
+    def validation_step(self, *args: Any, **kwargs: Any) -> Any:
+        """Updates `self.metrics` with a batch. Testing calls this too."""
+
+    @abstractmethod
+    def configure_metrics(self) -> MetricCollection:
+        """New metrics for a validation or a test. Their scores are logged at its end."""
+
+    def configure_graphs(self) -> dict[str, Graph]:
+        """The ways through the model that `infer` runs. By default, `forward` of one image."""
+        return {"model": Graph(self, {"images": torch.zeros(1, 3, 70, 90)}, ("output",))}
+
+    def export_step(self, image: RGB) -> None:
+        """Predicts a photo in a way that runs every graph, to check or calibrate an export."""
+        self.predict(image)
+
+    def infer(self, *inputs: np.ndarray, graph: str = "model") -> tuple[np.ndarray, ...]:
+        return run_graph(self, self.configure_graphs()[graph], inputs, self.precision)
+
+    def spell_out(self, **resolved: Any) -> None:
+        """Stores what arguments resolved to, and all of them as plain JSON, which loads safely."""
+        arguments = {**self.hparams, **resolved, "pretrained_encoder": False}
+        self.hparams.update(json.loads(json.dumps(arguments, default=_as_json)))
+        self._hparams_initial = copy.deepcopy(self.hparams)  # what loggers record
 
     @property
     def config(self) -> ModelConfig:
         """What `config.json` holds for this model."""
-        arguments = {k: v for k, v in self.hparams.items() if k not in ("lr", "pretrained_encoder")}
+        # Fine-tuning should start from the zoo's own rate, not from the last run's.
+        left_out = ("lr", "pretrained_encoder") if self._family() in MODELS else ()
+        arguments = {name: value for name, value in self.hparams.items() if name not in left_out}
         return ModelConfig(self._family(), arguments, self.credits)
 
     @classmethod
     def _family(cls) -> str:
-        """The library's class that this is, so that users' subclasses share its weights."""
-        return next(c.__name__ for c in cls.__mro__ if c.__module__.startswith("orchardvision."))
+        """The zoo's model that this is, so that its subclasses share its weights; else its name."""
+        return next((c.__name__ for c in cls.__mro__ if c.__name__ in MODELS), cls.__name__)
+
+    @classmethod
+    def _without_download(cls) -> dict[str, Any]:
+        """Weights that are about to be loaded need no ImageNet encoder first."""
+        return {"pretrained_encoder": False} if cls._accepts(pretrained_encoder=False) else {}
 
     @classmethod
     def from_pretrained(
@@ -95,71 +164,75 @@ class OrchardModel(Predictor, L.LightningModule):
             precision: Of `predict`. "bf16" and "fp16" are faster only on hardware that has them.
             **changes: `lr`; for the segmenter `classes`, for depth `loss`, and for stereo
                 `max_disparity`. All else travels with the weights.
+
+        Returns:
+            The model, in evaluation mode.
+
+        Raises:
+            FileNotFoundError: There is no such source.
+            ValueError: The weights are damaged, or are another model's.
+
+        Example:
+            ```python
+            model = AppleMaskRCNN.from_pretrained("runs/mine/model", device="cuda")
+            ```
         """
         if fixed := sorted(changes.keys() - set(cls.adjustable)):
-            raise ValueError(
+            raise InputError(
                 f"{', '.join(fixed)} cannot be set on trained weights, only "
                 f"{' and '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
             )
         if precision not in DTYPES:
-            raise ValueError(f"precision is one of {', '.join(DTYPES)}, not {precision!r}")
+            raise InputError(f"precision is one of {', '.join(DTYPES)}, not {precision!r}")
         if source is None:
+            if cls.default_weights is None:
+                raise InputError(f"{cls.__name__} has no bundled weights; name some, or train it")
             source = BUNDLED / cls.default_weights
         folder = resolve(source, revision)
-        stored, weights = read_config(folder), read_weights(folder)
+        stored = read_config(folder)
+        weights = read_weights(folder)
         with reading(source):
             cls._check_family(stored)
-            model = cls(**{**stored.arguments, **changes, "pretrained_encoder": False})
-            model._load_strictly(model._adapt(weights, stored.arguments))
-        model.credits, model.precision = stored.credits, precision
-        return model.to(device).eval()
+            if not cls._accepts(**stored.arguments):
+                raise InputError(f"{cls.__name__} does not take all of {list(stored.arguments)}")
+            model = cls(**stored.arguments | changes | cls._without_download())
+            load_strictly(model, model._adapt(weights, stored.arguments))
+        model.credits = stored.credits
+        model.precision = precision
+        return model.to(checked_device(device)).eval()
+
+    @classmethod
+    def _accepts(cls, **arguments: Any) -> bool:
+        parameters = inspect.signature(cls).parameters
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        return takes_any or arguments.keys() <= parameters.keys()
 
     @classmethod
     def _check_family(cls, stored: ModelConfig) -> None:
         if stored.model != cls._family():
-            raise ValueError(f"these are {stored.model} weights, not {cls._family()} weights")
+            raise InputError(f"these are {stored.model} weights, not {cls._family()} weights")
 
     def _adapt(self, weights: dict[str, Tensor], stored: dict[str, Any]) -> dict[str, Tensor]:
         """The weights to load, given the arguments that they were saved with."""
         return weights
 
-    def _load_strictly(self, weights: dict[str, Tensor]) -> None:
-        expected, found = (
-            {(name, tensor.shape) for name, tensor in state.items()}
-            for state in (self.net.state_dict(), weights)
-        )
-        if odd := sorted({name for name, _ in expected ^ found}):
-            raise ValueError(f"the weights do not fit their config: {len(odd)} differ, as {odd[0]}")
-        self.net.load_state_dict(weights)
-
     def save_pretrained(
         self, folder: PathLike, *, scores: Mapping[str, float] | None = None
     ) -> Path:
-        """Writes the weights at full precision, their config, and a card that lists `scores`."""
+        """Writes the weights at full precision, their config, and a card that lists `scores`.
+
+        Returns:
+            The folder, which `from_pretrained` opens.
+        """
         path = Path(folder).expanduser()
         card = model_card(self.config, self.pipeline_tag, scores or {})
-        write_folder(path, self.config, self.net.state_dict(), card)
+        write_folder(path, self.config, serialised(self), card)
         return path
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
         """Uploads the model to `org/repo`, which is created if need be. Returns the commit URL."""
         with tempfile.TemporaryDirectory() as folder:
             return push_folder(self.save_pretrained(folder), repo_id, private=private, token=token)
-
-    def graphs(self) -> dict[str, Graph]:
-        """The ways through `net` that prediction takes. The main one is called "model"."""
-        raise NotImplementedError
-
-    def inference_net(self) -> nn.Module:
-        """A copy of `net` as it is now, with BatchNorm folded away."""
-        return inference_copy(self.net, self.graphs()["model"])
-
-    def runner(self, graph: str = "model") -> Run:
-        return torch_runner(self.inference_net(), self.graphs()[graph], self.precision)
-
-    def exercise(self, image: RGB) -> None:
-        """Predicts a photo in a way that runs every graph, to check or calibrate an export."""
-        raise NotImplementedError
 
     def export(self, folder: PathLike, *, int8: Photos | None = None) -> Path:
         """Writes ONNX for any image size, which `orchardvision.export.load` opens.
@@ -169,20 +242,28 @@ class OrchardModel(Predictor, L.LightningModule):
         Args:
             folder: A new or empty folder.
             int8: Quantise, with the ranges that these photos give: a folder, video or list.
+
+        Returns:
+            The folder.
         """
         return export_model(self, folder, int8)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **changes: Any) -> Self:
         """As Lightning's, but it never unpickles objects or imports what the file names."""
-        changes |= {"weights_only": True, "_instantiator": None, "pretrained_encoder": False}
-        try:
-            return super().load_from_checkpoint(checkpoint_path, *args, **changes)
-        except (pickle.UnpicklingError, EOFError, RuntimeError) as error:
-            raise ValueError(
-                f"{checkpoint_path}: is damaged, is not a {cls._family()} checkpoint, or holds "
-                "objects that are unsafe to load"
-            ) from error
+        if isinstance(checkpoint_path, str | os.PathLike):
+            try:
+                content = TorchCheckpointIO().load_checkpoint(
+                    Path(checkpoint_path), weights_only=True
+                )
+            except (pickle.UnpicklingError, EOFError, RuntimeError) as error:
+                raise InputError(
+                    f"{checkpoint_path}: is damaged, or holds objects that are unsafe to load"
+                ) from error
+            with reading(checkpoint_path):
+                cls._check_family(ModelConfig.from_json(content.get("orchardvision")))
+        changes |= {"weights_only": True, "_instantiator": None, **cls._without_download()}
+        return super().load_from_checkpoint(checkpoint_path, *args, **changes)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["orchardvision"] = self.config.to_json()
@@ -193,8 +274,7 @@ class OrchardModel(Predictor, L.LightningModule):
         self.credits = stored.credits
 
     def setup(self, stage: str) -> None:
-        # A batch of boxes alone skips the mask head, and some borrowed decoders skip layers.
-        if self.skips_layers and isinstance(self.trainer.strategy, DDPStrategy):
+        if self.find_unused_parameters and isinstance(self.trainer.strategy, DDPStrategy):
             self.trainer.strategy._ddp_kwargs.setdefault("find_unused_parameters", True)
 
     def on_fit_start(self) -> None:
@@ -212,23 +292,28 @@ class OrchardModel(Predictor, L.LightningModule):
         self.log_dict({f"loss/{k}": v for k, v in losses.items()}, batch_size=batch_size)
         return total
 
-    def on_train_batch_end(self, outputs: Any, batch: Any, batch_index: int) -> None:
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         # A finite loss can still have had a gradient that is not, which no checkpoint should keep.
         if self.trainer.is_last_batch and not all(p.isfinite().all() for p in self.parameters()):
             raise FloatingPointError(
                 f"the weights are not finite at step {self.global_step}{_CURE}"
             )
 
-    def finish_scores(self) -> Mapping[str, Tensor]:
-        """The scores of the batches validated since the last call."""
-        raise NotImplementedError
+    def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
+        """`predict`, of a dict that holds its arguments, or of an image or a list of images."""
+        if not isinstance(batch, Mapping):
+            return self.predict(batch)
+        names = inspect.signature(self.predict).parameters
+        return self.predict(**{name: batch[name] for name in names if name in batch})
 
-    def picture(self, sample: Any) -> Image.Image:
-        """The prediction for one validation sample, drawn."""
-        raise NotImplementedError
+    def test_step(self, batch: Any, batch_idx: int) -> Any:
+        return self.validation_step(batch, batch_idx)
 
-    def test_step(self, batch: Any, batch_index: int) -> None:
-        self.validation_step(batch, batch_index)
+    def on_validation_epoch_start(self) -> None:
+        self.metrics = self.configure_metrics().to(self.device)
+
+    def on_test_epoch_start(self) -> None:
+        self.on_validation_epoch_start()
 
     def on_validation_epoch_end(self) -> None:
         self._log_scores("val")
@@ -236,29 +321,36 @@ class OrchardModel(Predictor, L.LightningModule):
     def on_test_epoch_end(self) -> None:
         self._log_scores("test")
 
+    def compute_scores(self) -> Mapping[str, Tensor]:
+        """The scores to log, at the end of a validation or a test."""
+        return self.metrics.compute()
+
     def _log_scores(self, stage: str) -> None:
-        for name, score in self.finish_scores().items():
-            self.log(
-                f"{stage}/{name}",
-                score.to(self.device),
-                prog_bar=name == self.best_score[0],
-                sync_dist=True,
-            )
+        for name, score in self.compute_scores().items():
+            key = f"{stage}/{name}"
+            self.log(key, score.to(self.device), prog_bar=key == self.monitor, sync_dist=True)
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
+    def configure_callbacks(self) -> list[L.Callback]:
+        """Sends sample pictures to TensorBoard, if that is a logger."""
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        is_drawn = any(isinstance(each, SamplePictures) for each in callbacks)
+        return [SamplePictures()] if tensorboards(self.trainer) and not is_drawn else []
+
+    def configure_optimizers(self) -> Any:
         """AdamW with a short warm-up, then a cosine decay over the run, if that has an end."""
-        parameters = [p for p in self.parameters() if p.requires_grad]
-        groups = [
-            {"params": [p for p in parameters if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
-            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-        ]
-        optimizer = self.optimizer_class(groups, lr=self.hparams["lr"], foreach=True)
+        undecayed, decayed = param_groups_weight_decay(self, WEIGHT_DECAY)
+        lr = self.hparams.get("lr", 1e-3)
+        optimizer = self.optimizer_class([decayed, undecayed], lr=lr, foreach=True)
         steps = self.trainer.estimated_stepping_batches
-        steps = steps if steps > 0 else math.inf
-        warmup = min(WARMUP_STEPS, steps / 10)
-
-        def share(step: int) -> float:
-            return min(1, (step + 1) / warmup) * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, share)
+        steps = int(steps) if 0 < steps < math.inf else sys.maxsize
+        warmup = min(WARMUP_STEPS, steps // 10)
+        schedule = _Cosine(
+            optimizer, steps, warmup_t=warmup, warmup_lr_init=lr / (warmup + 1), t_in_epochs=False
+        )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
+        if isinstance(scheduler, _Cosine):
+            scheduler.step_update(self.global_step)
+        else:
+            super().lr_scheduler_step(scheduler, metric)

@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import lightning as L
+import numpy as np
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import TensorBoardLogger
 
+from orchardvision.data.base import OrchardData
 from orchardvision.io.files import PathLike, with_folder
-from orchardvision.models.base import OrchardModel
+from orchardvision.results.base import Result
 
 
 class KeepBest(ModelCheckpoint):
@@ -16,12 +19,11 @@ class KeepBest(ModelCheckpoint):
     Without validation data, the final weights go there.
     """
 
-    def __init__(self, out: PathLike, model: type[OrchardModel]) -> None:
-        score, mode = model.best_score
+    def __init__(self, out: PathLike, monitor: str | None, mode: str) -> None:
         super().__init__(
             Path(out, "checkpoints"),
             "best",
-            monitor=f"val/{score}",
+            monitor=monitor,
             mode=mode,
             save_on_train_epoch_end=False,
             enable_version_counter=False,
@@ -33,7 +35,11 @@ class KeepBest(ModelCheckpoint):
         super().on_validation_end(trainer, pl_module)
         if self.best_model_score != before and trainer.is_global_zero:
             logged = trainer.callback_metrics.items()
-            scores = {k[4:]: round(float(v), 4) for k, v in logged if k.startswith("val/")}
+            scores = {
+                k.removeprefix("val/"): round(float(v), 4)
+                for k, v in logged
+                if k.startswith("val/")
+            }
             pl_module.save_pretrained(self.folder, scores=scores)
 
     def on_train_end(self, trainer: L.Trainer, pl_module: Any) -> None:
@@ -41,19 +47,38 @@ class KeepBest(ModelCheckpoint):
             pl_module.save_pretrained(self.folder)
 
 
-class SamplePictures(L.Callback):
-    """After each epoch, draws the predictions for a few validation photos into a folder."""
+def tensorboards(trainer: L.Trainer) -> list[TensorBoardLogger]:
+    """Those of a Trainer's loggers that take pictures."""
+    return [logger for logger in trainer.loggers if isinstance(logger, TensorBoardLogger)]
 
-    def __init__(self, folder: PathLike, count: int = 2) -> None:
-        self.folder, self.count = Path(folder), count
+
+class SamplePictures(L.Callback):
+    """After each epoch, draws the predictions for a few of a DataModule's validation photos.
+
+    They go to TensorBoard if that is a logger, and into `folder` if one is given.
+    """
+
+    def __init__(self, folder: PathLike | None = None, count: int = 2) -> None:
+        self.folder = folder
+        self.count = count
 
     def on_train_epoch_end(self, trainer: Any, pl_module: Any) -> None:
-        if not trainer.is_global_zero:
-            return
         data = trainer.datamodule
+        if not (trainer.is_global_zero and isinstance(data, OrchardData)):
+            return
         items = data.val or data.train
-        chosen = items[len(items) // (2 * self.count) :: max(len(items) // self.count, 1)]
-        for index, sample in enumerate(data.scoring_set(chosen[: self.count])):
-            picture = pl_module.picture(sample)
+        spread = items[len(items) // (2 * self.count) :: max(len(items) // self.count, 1)]
+        for index, item in enumerate(spread[: self.count]):
+            result = pl_module.predict_step(data.scoring_batch(item))
+            if not isinstance(result, Result):
+                return
+            picture = result.plot()
             picture.thumbnail((1280, 1280))
-            picture.save(with_folder(self.folder / f"epoch{trainer.current_epoch:03d}-{index}.jpg"))
+            for logger in tensorboards(trainer):
+                pixels = np.asarray(picture)
+                logger.experiment.add_image(
+                    f"samples/{index}", pixels, trainer.global_step, dataformats="HWC"
+                )
+            if self.folder is not None:
+                name = f"epoch{trainer.current_epoch:03d}-{index}.jpg"
+                picture.save(with_folder(Path(self.folder, name)))

@@ -4,61 +4,65 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
-from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
-from orchardvision.io.images import RGB
-from orchardvision.losses import RelativeLoss
+from orchardvision.geometry.camera import Camera
+from orchardvision.io.errors import InputError
+from orchardvision.losses import ReliefLoss
 from orchardvision.losses.masking import MaskedLoss
 from orchardvision.metrics import RMSE, AbsRel, DeltaAccuracy, DepthBoundaryError, Log10Error
 from orchardvision.models.base import OrchardModel
-from orchardvision.predictors import DepthPredictor
-from orchardvision.predictors.base import Graph
+from orchardvision.models.inference import Graph
+from orchardvision.predictors.depth import DepthPredictor
 
 LossName = Literal["paper", "relative"]
 
 
 class DepthModel(DepthPredictor, OrchardModel):
-    """The base of the depth models. They remember `focal_px`, `depth_range` and `calibrated`."""
+    """The base of the depth models. Each has a `focal_px` and a `depth_range`."""
 
     pipeline_tag = "depth-estimation"
-    best_score = ("abs_rel", "min")
+    monitor = "val/abs_rel"
     adjustable = ("lr", "loss")
+    net: nn.Module
 
     def __init__(
         self, focal_px: float, depth_range: tuple[float, float], loss: LossName, papers: MaskedLoss
     ) -> None:
         super().__init__()
         if not (focal_px > 0 and 0 < depth_range[0] < depth_range[1]):
-            raise ValueError("focal_px must be above 0, and depth_range (near, far) above 0 metres")
+            raise InputError("focal_px must be above 0, and depth_range (near, far) above 0 metres")
         if loss not in ("paper", "relative"):
-            raise ValueError(f'loss must be "paper" or "relative", not {loss!r}')
-        self.loss = papers if loss == "paper" else RelativeLoss()
-        self.metrics = MetricCollection(
-            {
-                "abs_rel": AbsRel(),
-                "rmse": RMSE(),
-                "rmse_pooled": RMSE("pooled"),
-                "log10": Log10Error(),
-                **{f"delta{power}": DeltaAccuracy(power) for power in (1, 2, 3)},
-            },
-            compute_groups=False,
-        )
-        self.boundary = DepthBoundaryError()
+            raise InputError(f'loss must be "paper" or "relative", not {loss!r}')
+        self.loss = papers if loss == "paper" else ReliefLoss()
+
+    @property
+    def focal_px(self) -> float:
+        """The focal length that photos are resized to, here and by `DepthData`."""
+        return self.hparams["focal_px"]
 
     def forward(self, images: Tensor) -> Tensor:
         """(B, 1, H, W) metres from (B, 3, H, W) RGB in [0, 1], taken at `focal_px`."""
         return self.net(images)
 
-    def graphs(self) -> dict[str, Graph]:
-        inputs = {"images": torch.zeros(1, 3, 70, 90)}
-        return {"model": Graph(lambda net, images: (net(images),), inputs, ("meters",))}
+    def configure_graphs(self) -> dict[str, Graph]:
+        return {"model": Graph(self, {"images": torch.zeros(1, 3, 70, 90)}, ("meters",))}
 
-    def exercise(self, image: RGB) -> None:
-        self.predict(image)
+    def configure_metrics(self) -> MetricCollection:
+        metrics: dict[str, Any] = {
+            "abs_rel": AbsRel(),
+            "rmse": RMSE(),
+            "rmse_pooled": RMSE("pooled"),
+            "log10": Log10Error(),
+            **{f"delta{power}": DeltaAccuracy(power) for power in (1, 2, 3)},
+        }
+        if self.trainer.testing:  # finding edges is too slow for every epoch
+            metrics["boundary"] = DepthBoundaryError()
+            metrics["boundary_untruncated"] = DepthBoundaryError("untruncated")
+        return MetricCollection(metrics)
 
-    def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
+    def training_step(self, batch: dict[str, Tensor], batch_idx: int) -> Tensor:
         self.hparams["calibrated"] = bool(batch["calibrated"].all())
         factor = batch["factor"].view(-1, 1, 1, 1)
         near, far = self.hparams["depth_range"]
@@ -69,22 +73,13 @@ class DepthModel(DepthPredictor, OrchardModel):
         """The named losses. The network's output times (B, 1, 1, 1) `factor` is metres."""
         return self.loss.terms(self(images) * factor, target)
 
-    def validation_step(self, batch: list[dict[str, Any]], batch_index: int) -> None:
-        for frame in batch:
-            meters = self._predict(frame["image"], frame["focal"]).meters.to(self.device)
+    def validation_step(self, batch: dict[str, Any], batch_idx: int) -> None:
+        if not batch["repeat"]:
             near, far = self.hparams["depth_range"]
-            truth = frame["depth"].where((frame["depth"] >= near) & (frame["depth"] <= far), 0)
-            self.metrics.update(meters, truth)
-            if self.trainer.testing:  # finding edges is too slow for every epoch
-                self.boundary.update(meters, truth)
+            truth = batch["depth"].where((batch["depth"] >= near) & (batch["depth"] <= far), 0)
+            self.metrics.update(self.predict_step(batch), truth)
 
-    def finish_scores(self) -> Mapping[str, Tensor]:
-        scores = self.metrics.compute()
-        self.metrics.reset()
-        if self.trainer.testing:
-            scores |= {f"boundary_{k}": v.float() for k, v in self.boundary.compute().items()}
-            self.boundary.reset()
-        return scores
-
-    def picture(self, sample: dict[str, Any]) -> Image.Image:
-        return self._predict(sample["image"], sample["focal"]).plot()
+    def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
+        if isinstance(batch, Mapping) and isinstance(batch.get("camera"), Mapping):
+            batch = {**batch, "camera": Camera(**batch["camera"])}
+        return super().predict_step(batch)

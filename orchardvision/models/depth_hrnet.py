@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL
+from orchardvision.geometry.resizing import DEFAULT_WORKING_FOCAL
 from orchardvision.losses import DepthLoss
 from orchardvision.models.depth import DepthModel, LossName
 from orchardvision.models.presets import choose_preset, customised
@@ -27,9 +27,19 @@ class DepthHRNet(DepthModel):
         pretrained_encoder: Start "w18" from its ImageNet weights, which timm downloads.
         loss: The "paper"'s depth, gradient and normal loss in metres, or `RelativeLoss`.
         lr: The peak learning rate.
+
+    Example:
+        ```python
+        depth = DepthHRNet.from_pretrained().predict("tree.jpg", camera="camera.json")
+        depth.meters
+        ```
+
+    Reference:
+        Long, Gao and Zhang (2022), <https://doi.org/10.11975/j.issn.1002-6819.2022.23.013>.
     """
 
     default_weights = "hrnet-w18.rendered"
+    presets = PRESETS
 
     def __init__(
         self,
@@ -49,15 +59,7 @@ class DepthHRNet(DepthModel):
         super().__init__(focal_px, depth_range, loss, DepthLoss())
         config = customised(choose_preset(PRESETS, preset), architecture)
         switches = {"dense": dense, "cbam": cbam, "stripes": stripes}
-        self.remember(
-            preset=preset,
-            **switches,
-            focal_px=focal_px,
-            depth_range=depth_range,
-            calibrated=calibrated,
-            architecture=asdict(config),
-            loss=loss,
-            lr=lr,
-        )
+        self.save_hyperparameters()
+        self.spell_out(architecture=asdict(config))
         pretrained = pretrained_encoder and config.grafted
         self.net = HRNetDepth(config, depth_range, **switches, pretrained=pretrained)

@@ -3,11 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from orchardvision.augment.coarse import sense_coarsely, shrink_depth, vary_relief
-from orchardvision.geometry.focal import DEFAULT_WORKING_FOCAL
+from orchardvision.geometry.resizing import DEFAULT_WORKING_FOCAL
+from orchardvision.io.errors import InputError
 from orchardvision.io.images import RGB
 from orchardvision.losses import (
     CharbonnierLoss,
@@ -17,12 +19,12 @@ from orchardvision.losses import (
     WaveletLoss,
 )
 from orchardvision.models.depth import DepthModel, LossName
+from orchardvision.models.inference import Graph
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.depth_bases import SMP_DECODERS
 from orchardvision.nets.sffnet import BASES, FACTOR, PRESETS, GuidedDepth
 from orchardvision.nets.sffnet.upsampler import known_at
-from orchardvision.predictors import GuidedDepthPredictor
-from orchardvision.predictors.base import Graph
+from orchardvision.predictors.upsampling import GuidedDepthPredictor
 
 _OWN_LOSSES = {"bts": ScaleInvariantLoss, "jadn": WaveletLoss}
 
@@ -44,9 +46,21 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
         loss: The "paper"'s, which is the base's own plus Charbonnier, or `RelativeLoss` for both.
         lr: The peak learning rate.
+
+    Example:
+        ```python
+        model = DepthSFFNet.from_pretrained()
+        model.predict("tree.jpg", camera="camera.json")
+        model.upsample("tree.jpg", "coarse.png", depth_scale=0.001)
+        ```
+
+    Reference:
+        Liu, Wang and Dou (2023), "Monocular depth estimation method combining guided depth image
+        super-resolution". Its fusion is from GLPDepth, <https://arxiv.org/abs/2201.07436>.
     """
 
     default_weights = "sffnet-slim.rendered"
+    presets = PRESETS
     net: GuidedDepth
 
     def __init__(
@@ -65,25 +79,16 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
     ) -> None:
         base = base.lower()
         if base not in BASES:
-            raise ValueError(f"unknown base {base!r}; choose from {', '.join(BASES)}")
+            raise InputError(f"unknown base {base!r}; choose from {', '.join(BASES)}")
         super().__init__(focal_px, depth_range, loss, _OWN_LOSSES.get(base, DepthLoss)())
         config = customised(choose_preset(PRESETS, preset)[base], architecture)
-        self.remember(
-            preset=preset,
-            base=base,
-            refine=refine,
-            focal_px=focal_px,
-            depth_range=depth_range,
-            calibrated=calibrated,
-            architecture=asdict(config),
-            loss=loss,
-            lr=lr,
-        )
+        self.save_hyperparameters()
+        self.spell_out(architecture=asdict(config), base=base)
         pretrained = pretrained_encoder and preset != "tiny"
         self.net = GuidedDepth(base, config, depth_range, refine=refine, pretrained=pretrained)
         self.refined_loss = CharbonnierLoss() if loss == "paper" else self.loss
         self.upsampled_loss = LogDepthLoss()
-        self.skips_layers = base in SMP_DECODERS
+        self.find_unused_parameters = base in SMP_DECODERS  # some of those skip layers
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
         maps = self.net.coarse(images)
@@ -102,13 +107,15 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
             losses["upsampled"] = self.upsampled_loss(upsampled ** (1 / powers), truth)
         return losses
 
-    def graphs(self) -> dict[str, Graph]:
+    def configure_graphs(self) -> dict[str, Graph]:
         inputs = {"images": torch.zeros(1, 3, 72, 88), "coarse": torch.ones(1, 1, 18, 22)}
-        upsampler = Graph(lambda net, *inputs: (net.sffnet(*inputs),), inputs, ("meters",))
-        return super().graphs() | ({"upsampler": upsampler} if self.net.sffnet else {})
-
-    def exercise(self, image: RGB) -> None:
-        coarse = self.predict(image).meters[::FACTOR, ::FACTOR].clone()
+        graphs = super().configure_graphs()
         if self.net.sffnet:
-            coarse[::7, ::5] = torch.nan
+            graphs["upsampler"] = Graph(self.net.sffnet, inputs, ("meters",))
+        return graphs
+
+    def export_step(self, image: RGB) -> None:
+        coarse = self.predict(image).meters[::FACTOR, ::FACTOR].copy()
+        if self.net.sffnet:
+            coarse[::7, ::5] = np.nan
             self.upsample(image, coarse)

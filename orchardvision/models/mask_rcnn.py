@@ -7,20 +7,19 @@ from dataclasses import asdict
 from typing import Any
 
 import torch
-from PIL import Image
 from torch import Tensor
+from torchmetrics import MetricCollection
 
+from orchardvision.io.errors import InputError
 from orchardvision.io.images import RGB
 from orchardvision.metrics import MaskMAP
 from orchardvision.models.base import OrchardModel
+from orchardvision.models.inference import Graph
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.mask_rcnn import PRESETS, Detections, MaskRCNN, Target
-from orchardvision.predictors import MaskPredictor
-from orchardvision.predictors.base import Graph
+from orchardvision.predictors.masks import MaskPredictor
 
 SCORING_MIN_SCORE = 0.05
-
-WholePhoto = tuple[RGB, dict[str, Any]]
 
 
 class AppleMaskRCNN(MaskPredictor, OrchardModel):
@@ -33,15 +32,26 @@ class AppleMaskRCNN(MaskPredictor, OrchardModel):
         architecture: Changes to the preset, by the names in `MaskRCNNConfig`.
         pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
         lr: The peak learning rate.
+
+    Example:
+        ```python
+        apples = AppleMaskRCNN.from_pretrained().predict("tree.jpg")
+        apples.boxes, apples.scores, apples.masks
+        ```
+
+    Reference:
+        Gao, Ma, Dong, Lin and He (in Chinese), after Mask R-CNN, <https://arxiv.org/abs/1703.06870>.
     """
 
     default_weights = "maskrcnn-slim.apple-bbch"
+    presets = PRESETS
     pipeline_tag = "image-segmentation"
-    best_score = ("ap", "max")
+    monitor = "val/ap"
+    mode = "max"
     adjustable = ("classes", "lr")
 
     net: MaskRCNN
-    skips_layers = True
+    find_unused_parameters = True  # a batch of boxes alone skips the mask head
 
     def __init__(
         self,
@@ -55,11 +65,11 @@ class AppleMaskRCNN(MaskPredictor, OrchardModel):
         super().__init__()
         names = ("apple",) if classes is None else tuple(map(str, classes))
         if isinstance(classes, str) or not 0 < len(names) == len(set(names)):
-            raise ValueError(f"classes must be a list of different names, not {classes!r}")
+            raise InputError(f"classes must be a list of different names, not {classes!r}")
         config = customised(choose_preset(PRESETS, preset), architecture)
-        self.remember(preset=preset, classes=names, architecture=asdict(config), lr=lr)
+        self.save_hyperparameters()
+        self.spell_out(architecture=asdict(config), classes=names)
         self.net = MaskRCNN(config, len(names), pretrained_encoder and preset != "tiny")
-        self.metric = MaskMAP()
 
     def _adapt(self, weights: dict[str, Tensor], stored: dict[str, Any]) -> dict[str, Tensor]:
         if tuple(stored["classes"]) == self.classes:
@@ -74,40 +84,51 @@ class AppleMaskRCNN(MaskPredictor, OrchardModel):
                     rows[row] = weights[key][known[name]]
         return weights | head
 
-    def forward(self, images: Tensor, min_score: float = SCORING_MIN_SCORE) -> list[Detections]:
-        """The detections in (B, 3, H, W) RGB images in [0, 1], at that one scale."""
-        return self.net(images, min_score)
+    def forward(
+        self,
+        images: Tensor,
+        min_score: float | Tensor = SCORING_MIN_SCORE,
+        sides: Tensor | None = None,
+    ) -> list[Detections]:
+        """The detections in (B, 3, H, W) RGB images in [0, 1], at that one scale.
 
-    def graphs(self) -> dict[str, Graph]:
-        def call(net: MaskRCNN, *inputs: Tensor) -> tuple[Tensor, ...]:
-            return tuple(field for found in net(*inputs) for field in found)
+        `sides` (2,) are the least and the most pixels that a box's longer side may have.
+        """
+        return self.net(images, min_score, sides)
 
-        inputs = {"images": torch.zeros(1, 3, 70, 90), "min_score": torch.tensor(0.0)}
-        inputs["sides"] = torch.tensor([0, torch.inf])
-        return {"model": Graph(call, inputs, Detections._fields)}
+    def configure_graphs(self) -> dict[str, Graph]:
+        inputs = {
+            "images": torch.zeros(1, 3, 70, 90),
+            "min_score": torch.tensor(0.0),
+            "sides": torch.tensor([0, torch.inf]),
+        }
+        return {"model": Graph(self, inputs, Detections._fields)}
 
-    def exercise(self, image: RGB) -> None:
+    def configure_metrics(self) -> MetricCollection:
+        return MetricCollection([MaskMAP()])
+
+    def export_step(self, image: RGB) -> None:
         self.predict(image, min_score=0.3)
 
     @property
     def tiles_at_once(self) -> int:
         return 1 if self.device.type == "cpu" else 4
 
-    def training_step(self, batch: tuple[Tensor, list[Target]], batch_index: int) -> Tensor:
+    def training_step(self, batch: tuple[Tensor, list[Target]], batch_idx: int) -> Tensor:
         images, targets = batch
         return self.total_loss(self.net.losses(images, targets), len(images))
 
-    def validation_step(self, batch: list[WholePhoto], batch_index: int) -> None:
-        for image, truth in batch:
-            found = self.predict(image, min_score=SCORING_MIN_SCORE)
-            self.metric.update([found.to_dict()], [truth])
+    def validation_step(self, batch: tuple[Tensor, list[dict[str, Any]]], batch_idx: int) -> None:
+        for image, truth in zip(*batch, strict=True):
+            if not truth.get("repeat"):
+                self.metrics.update(self.predict(image, min_score=SCORING_MIN_SCORE), truth)
 
-    def finish_scores(self) -> Mapping[str, Tensor]:
-        scores: dict[str, Tensor] = self.metric.compute()
-        self.metric.reset()
+    def compute_scores(self) -> Mapping[str, Tensor]:
+        scores = self.metrics.compute()
         # Labels may be boxes alone, and then the box score has to pick the checkpoint.
         deciding = torch.stack([scores["mask_ap"], scores["box_ap"]]).nanmean().nan_to_num()
         return {"ap": deciding} | {k: v for k, v in scores.items() if not v.isnan()}
 
-    def picture(self, sample: WholePhoto) -> Image.Image:
-        return self.predict(sample[0]).plot()
+    def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
+        has_targets = isinstance(batch, list | tuple) and isinstance(batch[-1], list)
+        return super().predict_step(batch[0] if has_targets else batch)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import timm
 
+from orchardvision.io.errors import InputError
+
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
@@ -16,19 +18,20 @@ Config = TypeVar("Config", bound="DataclassInstance")
 def choose_preset(presets: Mapping[str, Preset], name: str) -> Preset:
     """The preset of that name, or an error that lists them."""
     if name not in presets:
-        raise ValueError(f"unknown preset {name!r}; choose from {', '.join(presets)}")
+        raise InputError(f"unknown preset {name!r}; choose from {', '.join(presets)}")
     return presets[name]
 
 
 def customised(config: Config, architecture: Mapping[str, Any] | None) -> Config:
     """The config with those changes. Another timm encoder brings its own input statistics."""
-    changes, names = dict(architecture or {}), [field.name for field in fields(config)]
+    changes = dict(architecture or {})
+    names = [field.name for field in fields(config)]
     if unknown := sorted(changes.keys() - names):
-        raise ValueError(f"architecture has no {unknown[0]!r}; choose from {', '.join(names)}")
+        raise InputError(f"architecture has no {unknown[0]!r}; choose from {', '.join(names)}")
     if timm.is_model(changes.get("encoder", "")):
         try:
             trained: Any = timm.get_pretrained_cfg(changes["encoder"])
         except RuntimeError as error:  # a known model with an unknown tag
-            raise ValueError(error) from error
+            raise InputError(error) from error
         changes = {"mean": trained.mean, "std": trained.std} | changes
     return replace(config, **changes)

@@ -1,35 +1,27 @@
 """StereoRDNet: disparity from a rectified pair."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 from torchmetrics import MetricCollection
 
-from orchardvision.data.stereo_pairs import LoadedPair
 from orchardvision.io.images import RGB
 from orchardvision.losses import stereo as losses
-from orchardvision.matching import check_range
 from orchardvision.metrics import D1, EPE, BadPixels
 from orchardvision.models.base import OrchardModel
+from orchardvision.models.inference import Graph
 from orchardvision.models.presets import choose_preset, customised
-from orchardvision.nets.rdnet import MULTIPLE, PRESETS, Estimate, RDNet
+from orchardvision.nets.rdnet import MULTIPLE, PRESETS, LeanRDNet, PaperRDNet, RDNet
 from orchardvision.nets.rdnet.config import CELL
-from orchardvision.predictors import StereoPredictor
-from orchardvision.predictors.base import Graph
+from orchardvision.predictors.matching import check_range
+from orchardvision.predictors.stereo import StereoPredictor
 
-STAGE_WEIGHTS = (0.5, 0.5, 0.7, 1.0)
-REFINED_WEIGHT = 1.3
 SMOOTHNESS_WEIGHT = 0.1
 EDGE_WEIGHT = 5.0
-LEAN_REGRESSION_SHARE = 0.2
-"""A lean network learns mostly from its distributions: smooth L1 cannot move a wrong peak."""
 RIGHT_WITHIN_PX = 2.0
 
 
@@ -47,11 +39,22 @@ class StereoRDNet(StereoPredictor, OrchardModel):
         architecture: Changes to the preset, by the names in `RDNetConfig`.
         pretrained_encoder: Taken as by every model, but no part of this one is from ImageNet.
         lr: The peak learning rate.
+
+    Example:
+        ```python
+        disparity = StereoRDNet.from_pretrained().predict("left.png", "right.png")
+        disparity.to_depth("camera.json").meters
+        ```
+
+    Reference:
+        Huang and Yang (2025), Journal of Chinese Agricultural Mechanization, after GwcNet,
+        <https://arxiv.org/abs/1903.04025>.
     """
 
     default_weights = "rdnet-slim.rendered"
+    presets = PRESETS
     pipeline_tag = "depth-estimation"
-    best_score = ("epe", "min")
+    monitor = "val/epe"
     adjustable = ("lr", "max_disparity")
 
     net: RDNet
@@ -72,48 +75,40 @@ class StereoRDNet(StereoPredictor, OrchardModel):
         check_range(max_disparity)
         config = customised(choose_preset(PRESETS, preset), architecture)
         switches = {"multi_scale": multi_scale, "edges": edges, "refine": refine}
-        self.remember(
-            preset=preset,
-            **switches,
-            max_disparity=max_disparity,
-            architecture=asdict(config),
-            lr=lr,
-        )
-        self.net = RDNet(config, **switches)
+        self.save_hyperparameters()
+        self.spell_out(architecture=asdict(config))
+        self.net = (LeanRDNet if config.lean else PaperRDNet)(config, **switches)
         self._edges_learn = True
-        self.metrics = MetricCollection(
-            {"epe": EPE(), "bad2": BadPixels(2), "bad3": BadPixels(3), "d1": D1()},
-            compute_groups=False,
-        )
 
     def forward(
         self, left: Tensor, right: Tensor, max_disparity: int = 96
     ) -> tuple[Tensor, Tensor, Tensor]:
         """(B, 1, H, W) disparity, confidence and edges from (B, 3, H, W) RGB in [0, 1]."""
-        return self._maps(self.net, left, right, max_disparity)
-
-    def _maps(
-        self, net: RDNet, left: Tensor, right: Tensor, max_disparity: int
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        estimate = net(left, right, max_disparity)
-        edges = estimate.edges.sigmoid() * float(self.hparams["edges"])
+        estimate = self.net(left, right, max_disparity)
+        edges = estimate.edges.sigmoid() if self.hparams["edges"] else 0 * estimate.disparity
         return estimate.disparity.clamp(min=0), estimate.confidence, edges
 
-    def graphs(self) -> dict[str, Graph]:
-        def call(net: RDNet, left: Tensor, right: Tensor, tried: Tensor) -> tuple[Tensor, ...]:
-            return self._maps(net, left, right, tried.shape[0])
+    def configure_graphs(self) -> dict[str, Graph]:
+        def call(left: Tensor, right: Tensor, disparities: Tensor) -> Any:
+            return self(left, right, disparities.shape[0])  # an export can vary only a length
 
         views = {name: torch.zeros(1, 3, 80, 112) for name in ("left", "right")}
         inputs = views | {"disparities": torch.arange(48)}
-        return {"model": Graph(call, inputs, ("disparity", "confidence", "edges"))}
+        outputs = "disparity", "confidence", "edges"
+        return {"model": Graph(call, inputs, outputs, {"disparities": (0,)})}
 
-    def exercise(self, image: RGB) -> None:
+    def configure_metrics(self) -> MetricCollection:
+        return MetricCollection(
+            {"epe": EPE(), "bad2": BadPixels(2), "bad3": BadPixels(3), "d1": D1()}
+        )
+
+    def export_step(self, image: RGB) -> None:
         shifts = np.linspace(2, 40, len(image)).astype(int)  # a floor with this pattern
         self.match(
             image, np.stack([np.roll(row, -x, 0) for row, x in zip(image, shifts, strict=True)])
         )
 
-    def on_train_batch_start(self, batch: dict[str, Tensor], batch_index: int) -> None:
+    def on_train_batch_start(self, batch: dict[str, Tensor], batch_idx: int) -> None:
         labelled = bool(batch["edges"].isfinite().any())
         self._edges_learn = self.trainer.strategy.reduce_boolean_decision(labelled, all=False)
         branch = self.net.features.edge_branch
@@ -125,11 +120,11 @@ class StereoRDNet(StereoPredictor, OrchardModel):
         if self.net.features.edge_branch is not None and not self._edges_learn:
             self.net.features.edge_branch.zero_grad()
 
-    def training_step(self, batch: dict[str, Tensor], batch_index: int) -> Tensor:
-        truth, edges = batch["disparity"], batch["edges"]
+    def training_step(self, batch: dict[str, Tensor], batch_idx: int) -> Tensor:
+        truth = batch["disparity"]
         reach = self.hparams["max_disparity"] or _covering_range(truth)
         estimate = self.net(batch["left"], batch["right"], reach)
-        terms = self._matching_losses(estimate, truth.where(truth < reach, torch.nan))
+        terms = self.net.losses(estimate, truth.where(truth < reach, torch.nan))
         if estimate.refined is not None:  # what lies beyond the range must be doubted too
             error = (estimate.disparity.detach() - truth).abs()
             terms["confidence"] = losses.confidence_loss(
@@ -138,45 +133,12 @@ class StereoRDNet(StereoPredictor, OrchardModel):
         if self.hparams["edges"]:
             smoothness = losses.edge_aware_smoothness(estimate.disparity, estimate.edges.sigmoid())
             terms["smoothness"] = SMOOTHNESS_WEIGHT * smoothness
-            terms["edges"] = EDGE_WEIGHT * losses.balanced_edge_loss(estimate.edges, edges)
+            terms["edges"] = EDGE_WEIGHT * losses.balanced_edge_loss(estimate.edges, batch["edges"])
         return self.total_loss(terms, len(truth))
 
-    def _matching_losses(self, estimate: Estimate, truth: Tensor) -> dict[str, Tensor]:
-        weighted = list(zip(STAGE_WEIGHTS, estimate.stages, strict=True))
-        if estimate.refined is not None:
-            weighted.append((REFINED_WEIGHT, estimate.disparity))
-        regression = torch.stack([w * losses.disparity_loss(d, truth) for w, d in weighted]).sum()
-        if not self.net.lean:
-            return {"disparity": regression}
-        padded = F.pad(
-            truth, (0, -truth.shape[3] % MULTIPLE, 0, -truth.shape[2] % MULTIPLE), value=torch.nan
-        )
-        spread = [
-            weight * losses.distribution_loss(logits, padded)
-            for (weight, _), logits in zip(weighted, estimate.logits, strict=True)
-        ]
-        terms = {
-            "disparity": LEAN_REGRESSION_SHARE * regression,
-            "cells": torch.stack(spread).sum(),
-        }
-        if estimate.refined is not None:
-            terms["choice"] = REFINED_WEIGHT * losses.choice_loss(*estimate.refined[:2], truth)
-        return terms
-
-    def validation_step(self, batch: list[LoadedPair], batch_index: int) -> None:
-        for pair in batch:
-            pixels = self.match(pair.left, pair.right).pixels
-            self.metrics.update(
-                pixels.to(self.device), torch.from_numpy(pair.disparity).to(self.device)
-            )
-
-    def finish_scores(self) -> Mapping[str, Tensor]:
-        scores = self.metrics.compute()
-        self.metrics.reset()
-        return scores
-
-    def picture(self, sample: LoadedPair) -> Image.Image:
-        return self.match(sample.left, sample.right).plot()
+    def validation_step(self, batch: dict[str, Any], batch_idx: int) -> None:
+        if not batch["repeat"]:
+            self.metrics.update(self.match(batch["left"], batch["right"]), batch["disparity"])
 
 
 def _covering_range(truth: Tensor) -> int:

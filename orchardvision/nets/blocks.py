@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from orchardvision.io.errors import InputError
+
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -60,7 +62,7 @@ def timm_name(name: str) -> str:
     """The name, if timm itself has such a model."""
     # The name may come from a downloaded config, and timm would fetch one like "hf-hub:...".
     if not timm.is_model(name):
-        raise ValueError(f"timm has no encoder called {name!r}")
+        raise InputError(f"timm has no encoder called {name!r}")
     return name
 
 

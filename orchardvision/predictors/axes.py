@@ -1,23 +1,62 @@
 """Finding which way fruit hang."""
 
-from numpy.typing import ArrayLike
-from torch import Tensor
+from collections.abc import Sequence
+from typing import Any, overload
 
-from orchardvision.io.images import ImageLike, load_image
-from orchardvision.pointing import as_boxes, find_axes
-from orchardvision.predictors.base import Predictor
+import numpy as np
+from numpy.typing import ArrayLike
+
+from orchardvision.geometry.axes import CROP_SPAN, MIN_SPAN, cut_square, spans
+from orchardvision.geometry.boxes import as_boxes
+from orchardvision.io.images import RGB, ImageLike, ImageList, load_image, to_network
+from orchardvision.predictors.base import Network, Predictor, check_pairing
+from orchardvision.predictors.heatmaps import decode
 from orchardvision.results import Axes
+
+CROPS_AT_ONCE = 32
 
 
 class AxisPredictor(Predictor):
-    """The graph takes crops, and gives heatmaps, fields and the sines of the tilts."""
+    """The network takes crops, and gives heatmaps, fields and the sines of the tilts."""
 
-    def predict(self, image: ImageLike, boxes: ArrayLike | Tensor | None = None) -> Axes:
-        """The axis of the fruit in each box.
+    @overload
+    def predict(self, image: ImageLike, boxes: ArrayLike | None = ...) -> Axes: ...
+
+    @overload
+    def predict(self, image: ImageList, boxes: Sequence[ArrayLike] | None = ...) -> list[Axes]: ...
+
+    def predict(self, image: Any, boxes: Any = None) -> Axes | list[Axes]:
+        """Finds the stem and the calyx of the fruit in each box.
 
         Args:
-            image: A path, PIL image, RGB array or tensor.
-            boxes: (N, 4) xyxy in upright pixels. Without any, the image is the crop of one fruit.
+            image: A path, PIL image, RGB array or tensor; or a list of them.
+            boxes: (N, 4) xyxy in upright pixels; for a list, a list of those. Without any, the
+                image is the crop of one fruit.
+
+        Returns:
+            The `Axes` in the order of the boxes; for a list, a list of them.
         """
-        pixels, size = load_image(image), self.config.arguments["architecture"]["size"]
-        return find_axes(self.runner(), size, pixels, as_boxes(boxes, pixels))
+        if isinstance(image, list | tuple):
+            boxes = [None] * len(image) if boxes is None else boxes
+            check_pairing(image, boxes, "sets of boxes")
+            return list(map(self.predict, image, boxes))
+        pixels = load_image(image)
+        size = self.config.arguments["architecture"]["size"]
+        return find_axes(self.infer, size, pixels, as_boxes(boxes, pixels))
+
+
+def find_axes(network: Network, size: int, image: RGB, boxes: np.ndarray) -> Axes:
+    """Cuts a crop of `size` around each box, and reads the network's maps of it."""
+    points = np.zeros((len(boxes), 2, 2), np.float32)
+    scores, tilts = np.zeros((2, len(boxes)), np.float32)
+    for start in range(0, len(boxes), CROPS_AT_ONCE):
+        rows = slice(start, start + CROPS_AT_ONCE)
+        cuts = (cut_square(image, box, CROP_SPAN, size) for box in boxes[rows])
+        crops, corners, scales = map(np.array, zip(*cuts, strict=True))
+        heatmaps, fields, sines = network(to_network(crops))
+        cells, scores[rows] = decode(heatmaps, fields)
+        cell_sides = scales * size / heatmaps.shape[-1]
+        points[rows] = cells * cell_sides[:, None, None] + corners[:, None]
+        tilts[rows] = np.degrees(np.arcsin(sines))
+    scores *= (spans(points, boxes) / (1.25 * MIN_SPAN)).clip(max=1) ** 2
+    return Axes(points[:, 0], points[:, 1], scores, tilts, boxes, image)

@@ -1,38 +1,32 @@
-"""What `predict` needs of a model."""
+"""What `predict` needs of a model, whichever runtime holds its network."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from torch import Tensor
+import numpy as np
 
-from orchardvision.hub.folder import ModelConfig
+from orchardvision.io.errors import InputError
+from orchardvision.io.weights import ModelConfig
 
-Run = Callable[..., tuple[Tensor, ...]]
-"""One graph of a network, from CPU tensors to CPU tensors. Floats are float32."""
-
-
-class Graph(NamedTuple):
-    """One way through a network: what `predict` runs, and what `export` writes.
-
-    Attributes:
-        call: From the network and the inputs to the outputs.
-        inputs: A small example of each input, by name.
-        outputs: The outputs' names.
-    """
-
-    call: Callable[..., tuple[Tensor, ...]]
-    inputs: dict[str, Tensor]
-    outputs: tuple[str, ...]
+Network = Callable[..., tuple[np.ndarray, ...]]
+"""A network, from arrays to arrays."""
 
 
-class Predictor:
-    """Something that has a config and can run its network's graphs."""
+class Predictor(ABC):
+    """Something that has a config and can run its network."""
 
     @property
+    @abstractmethod
     def config(self) -> ModelConfig:
         """What `config.json` holds for this model."""
-        raise NotImplementedError
 
-    def runner(self, graph: str = "model") -> Run:
-        """Runs that graph, with the weights as they are now."""
-        raise NotImplementedError
+    @abstractmethod
+    def infer(self, *inputs: np.ndarray, graph: str = "model") -> tuple[np.ndarray, ...]:
+        """Runs the network, or another of its graphs. Floats come back as float32."""
+
+
+def check_pairing(images: Sequence[Any], others: Any, name: str) -> None:
+    """Refuses what is not a list with an entry for each image."""
+    if not isinstance(others, list | tuple) or len(others) != len(images):
+        raise InputError(f"a list of {len(images)} image(s) needs a list of as many {name}")

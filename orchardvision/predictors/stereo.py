@@ -1,29 +1,46 @@
 """Disparity from a rectified pair."""
 
 import warnings
+from typing import Any, overload
 
-from orchardvision.io.images import ImageLike, load_image
-from orchardvision.matching import match_pair
-from orchardvision.predictors.base import Predictor
+from orchardvision.io.images import ImageLike, ImageList, load_image
+from orchardvision.predictors.base import Predictor, check_pairing
+from orchardvision.predictors.matching import match_pair
 from orchardvision.results import Disparity
 
 
 class StereoPredictor(Predictor):
-    """The graph takes two views and the disparities to try; see `matching.Matcher`."""
+    """The network takes two views and the disparities to try; see `match_pair`."""
+
+    @overload
+    def predict(
+        self, left: ImageLike, right: ImageLike, *, max_disparity: int | None = ...
+    ) -> Disparity: ...
+
+    @overload
+    def predict(
+        self, left: ImageList, right: ImageList, *, max_disparity: int | None = ...
+    ) -> list[Disparity]: ...
 
     def predict(
-        self, left: ImageLike, right: ImageLike, *, max_disparity: int | None = None
-    ) -> Disparity:
-        """The disparity of every pixel in the left view of a rectified pair.
-
-        Swapped or unrectified views give a warning and a result with no confidence.
+        self, left: Any, right: Any, *, max_disparity: int | None = None
+    ) -> Disparity | list[Disparity]:
+        """Finds the disparity of every pixel in the left view of a rectified pair.
 
         Args:
-            left: A path, PIL image, RGB array or tensor.
-            right: The other view, of the same size.
+            left: A path, PIL image, RGB array or tensor; or a list of them.
+            right: The other view, of the same size; or a list of them.
             max_disparity: The range to search, in pixels. By default a sixth of the width, at
                 least 96, and more if the pair shows something nearer.
+
+        Returns:
+            The `Disparity`; for lists, a list of them. Swapped or unrectified views give a warning
+            and a result with no confidence.
         """
+        if isinstance(left, list | tuple):
+            check_pairing(left, right, "right views")
+            pairs = zip(left, right, strict=True)
+            return [self.predict(*views, max_disparity=max_disparity) for views in pairs]
         result = self.match(left, right, max_disparity)
         if result.problem:
             warnings.warn(f"not a usable pair: {result.problem}", stacklevel=2)
@@ -35,4 +52,4 @@ class StereoPredictor(Predictor):
         """The same, for a caller that reads the result's `problem` itself."""
         if max_disparity is None:
             max_disparity = self.config.arguments["max_disparity"]
-        return match_pair(self.runner(), load_image(left), load_image(right), max_disparity)
+        return match_pair(self.infer, load_image(left), load_image(right), max_disparity)

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-import torch
+import numpy as np
 from PIL import Image
-from torch import Tensor
 
-from orchardvision.draw import draw_arrows
 from orchardvision.geometry.axes import angles_from_down
-from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB
-from orchardvision.results.label_files import axes_to_labelme, save_picture_or_labels
-from orchardvision.results.picture import Plottable
+from orchardvision.results.draw import draw_arrows
+from orchardvision.results.labelme import Labels, labelme_shape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Axes(Plottable):
-    """N fruit as parallel arrays, in the order of their boxes. Index it like a tensor.
+class Axes(Labels):
+    """N fruit as parallel arrays, in the order of their boxes. Index it like an array.
 
     Attributes:
         stem: (N, 2) x and y where the stalk enters the fruit, seen or not, in upright pixels.
@@ -31,42 +28,37 @@ class Axes(Plottable):
         image: The (H, W, 3) photo.
     """
 
-    stem: Tensor
-    calyx: Tensor
-    scores: Tensor
-    tilts: Tensor
-    boxes: Tensor
+    stem: np.ndarray
+    calyx: np.ndarray
+    scores: np.ndarray
+    tilts: np.ndarray
+    boxes: np.ndarray
     image: RGB
 
-    def __len__(self) -> int:
-        return len(self.boxes)
-
-    def __getitem__(self, index: int | slice | Sequence[int] | Tensor) -> Axes:
-        rows = torch.arange(len(self))[index].reshape(-1)
-        stem, calyx, scores = self.stem[rows], self.calyx[rows], self.scores[rows]
-        return Axes(stem, calyx, scores, self.tilts[rows], self.boxes[rows], self.image)
+    of_the_frame = ("image",)
 
     def __repr__(self) -> str:
         return f"Axes({len(self)} fruit in {self.image.shape[1]}x{self.image.shape[0]})"
 
     @property
-    def keypoints(self) -> Tensor:
+    def keypoints(self) -> np.ndarray:
         """(N, 2, 2) stem, then calyx."""
-        return torch.stack([self.stem, self.calyx], dim=1)
+        return np.stack([self.stem, self.calyx], axis=1)
 
     @property
-    def angles(self) -> Tensor:
+    def angles(self) -> np.ndarray:
         """(N,) degrees from stem to calyx: 0 is down, 90 to the right, -90 to the left."""
         return angles_from_down(self.keypoints)
 
-    def to_dict(self) -> dict[str, Tensor]:
+    def to_dict(self) -> dict[str, np.ndarray]:
         """The form that `KeypointMAP` and `AngleError` score."""
         return {"keypoints": self.keypoints, "scores": self.scores, "boxes": self.boxes}
 
     def plot(self) -> Image.Image:
         """The photo with an arrow from each stem to its calyx: cyan if sure, magenta if not."""
-        return draw_arrows(self.image, self.keypoints.numpy(), self.scores.tolist())
+        return draw_arrows(self.image, self.keypoints, self.scores.tolist())
 
-    def save(self, path: PathLike) -> Path:
-        """Writes the picture or, for a `.json` path, a Labelme file with the photo inside."""
-        return save_picture_or_labels(self, path, axes_to_labelme)
+    def _shapes(self) -> Iterator[dict[str, Any]]:
+        for index, score in enumerate(self.scores):
+            yield labelme_shape("apple", "rectangle", self.boxes[index], index, score)
+            yield labelme_shape("pose", "line", self.keypoints[index], index, score)

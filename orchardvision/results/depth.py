@@ -7,23 +7,22 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import Tensor
 
-from orchardvision.draw import draw_depth
 from orchardvision.geometry.camera import Camera
 from orchardvision.io.depth import load_depth, write_depth
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
-from orchardvision.io.images import RGB
+from orchardvision.io.images import RGB, HasArray
 from orchardvision.io.ply import write_ply
-from orchardvision.results.picture import Plottable
+from orchardvision.results.base import Result
+from orchardvision.results.draw import draw_depth
 
 DepthSource = Literal["sensor", "stereo", "monocular"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DepthMap(Plottable):
+class DepthMap(Result):
     """Distance along the optical axis.
 
     Attributes:
@@ -34,29 +33,29 @@ class DepthMap(Plottable):
         source: "sensor", "stereo" or "monocular".
     """
 
-    meters: Tensor
+    meters: np.ndarray
     scale_assumed: bool = False
     camera: Camera | None = None
     image: RGB | None = None
     source: DepthSource = "sensor"
 
     @classmethod
-    def of(
-        cls, depth: DepthMap | Tensor | np.ndarray | PathLike, depth_scale: float | None = None
-    ) -> DepthMap:
+    def of(cls, depth: DepthLike, depth_scale: float | None = None) -> DepthMap:
         """A map with NaN holes, from another or from a sensor's file, array or tensor."""
         if isinstance(depth, DepthMap):
-            return replace(depth, meters=torch.from_numpy(load_depth(depth.meters)))
-        return cls(torch.from_numpy(load_depth(depth, depth_scale)))
+            return replace(depth, meters=load_depth(depth.meters))
+        return cls(load_depth(depth, depth_scale))
 
     def __repr__(self) -> str:
         height, width = self.meters.shape
         note = ", scale assumed" if self.scale_assumed else ""
-        return f"DepthMap({width}x{height}, median {self.meters.nanmedian():.2f} m{note})"
+        known = self.meters[np.isfinite(self.meters)]
+        median = np.median(known) if len(known) else np.nan
+        return f"DepthMap({width}x{height}, median {median:.2f} m{note})"
 
     def plot(self) -> Image.Image:
         """A colour picture with a scale bar."""
-        return draw_depth(self.meters.numpy(), "m (assumed)" if self.scale_assumed else "m")
+        return draw_depth(self.meters, "m (assumed)" if self.scale_assumed else "m")
 
     def save(self, path: PathLike) -> Path:
         """Writes `.png` as 16-bit millimetres, or `.npy`, `.tiff` or `.pfm` as float metres.
@@ -64,11 +63,15 @@ class DepthMap(Plottable):
         `.ply` is a coloured point cloud of the known pixels, in the optical frame. For the colour
         picture, use `plot().save(path)`.
         """
-        meters = self.meters.numpy()
+        meters = self.meters
         if Path(path).suffix.lower() != ".ply":
             return write_depth(path, meters)
         if self.camera is None or self.scale_assumed:
-            raise ValueError(f"{path}: a point cloud needs depth that was made with a camera")
+            raise InputError(f"{path}: a point cloud needs depth that was made with a camera")
         known = np.isfinite(meters)
         colours = np.full(3, 200) if self.image is None else self.image[known]
         return write_ply(path, self.camera.unproject(meters)[known], colours)
+
+
+DepthLike = DepthMap | HasArray | PathLike
+"""A depth map, or a sensor's array, tensor or file."""

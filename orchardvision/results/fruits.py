@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import Tensor
 
-from orchardvision.draw import draw_arrows, draw_instances
 from orchardvision.geometry.camera import Camera
-from orchardvision.geometry.spheres import sphere_points
 from orchardvision.geometry.transforms import moved
+from orchardvision.geometry.vectors import fibonacci_sphere
 from orchardvision.io.files import PathLike, with_folder
 from orchardvision.io.ply import write_ply
 from orchardvision.io.tables import Table
 from orchardvision.results.axes import Axes
+from orchardvision.results.base import FruitRows
 from orchardvision.results.depth import DepthMap, DepthSource
+from orchardvision.results.draw import draw_instances
 from orchardvision.results.instances import Instances
-from orchardvision.results.picture import Plottable
 
 _SPHERE_COLOUR, _AXIS_COLOUR = np.array([(0, 255, 255), (255, 0, 255)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fruits(Plottable):
-    """N fruit as parallel arrays, surest first. Index it like a tensor: `fruits[fruits.located]`.
+class Fruits(FruitRows):
+    """N fruit as parallel arrays, surest first. Index it like an array: `fruits[fruits.located]`.
 
     Positions and axes are in the camera's optical frame, or in the robot's if a transform was
     given. An unknown value is NaN. Each error is the bound that holds for nine fruit in ten.
@@ -53,15 +50,15 @@ class Fruits(Plottable):
         camera_to_robot: (4, 4), or None.
     """
 
-    centers_m: Tensor
-    diameters_m: Tensor
-    axes: Tensor
-    distances_m: Tensor
-    visible_shares: Tensor
-    depth_shares: Tensor
-    center_errors_m: Tensor
-    diameter_errors_m: Tensor
-    axis_errors_deg: Tensor
+    centers_m: np.ndarray
+    diameters_m: np.ndarray
+    axes: np.ndarray
+    distances_m: np.ndarray
+    visible_shares: np.ndarray
+    depth_shares: np.ndarray
+    center_errors_m: np.ndarray
+    diameter_errors_m: np.ndarray
+    axis_errors_deg: np.ndarray
     reasons: tuple[str | None, ...]
     instances: Instances
     directions: Axes
@@ -75,38 +72,26 @@ class Fruits(Plottable):
         *("axis_error_deg", "visible_share", "depth_share", "depth_source", "frame", "reason"),
     ]
 
-    def __len__(self) -> int:
-        return len(self.reasons)
-
-    def __getitem__(self, index: int | slice | Sequence[int] | Tensor) -> Fruits:
-        rows = torch.arange(len(self))[index].reshape(-1)
-        chosen: dict[str, Any] = {
-            field.name: value[rows]
-            for field in fields(self)
-            if isinstance(value := getattr(self, field.name), Tensor | Instances | Axes)
-        }
-        return replace(self, **chosen, reasons=tuple(self.reasons[row] for row in rows.tolist()))
+    of_the_frame = ("depth", "camera", "camera_to_robot")
 
     def __repr__(self) -> str:
-        counts = (
-            f"{int(self.located.sum())} located, {int(self.diameters_m.isfinite().sum())} sized"
-        )
+        counts = f"{self.located.sum()} located, {np.isfinite(self.diameters_m).sum()} sized"
         return f"Fruits({len(self)} found, {counts}; {self.depth_source} depth, {self.frame} frame)"
 
     @property
-    def boxes(self) -> Tensor:
+    def boxes(self) -> np.ndarray:
         """(N, 4) xyxy around the visible part."""
         return self.instances.boxes
 
     @property
-    def scores(self) -> Tensor:
+    def scores(self) -> np.ndarray:
         """(N,) the segmenter's, from 0 to 1."""
         return self.instances.scores
 
     @property
-    def located(self) -> Tensor:
+    def located(self) -> np.ndarray:
         """(N,) whether the centre is known."""
-        return self.distances_m.isfinite()
+        return np.isfinite(self.distances_m)
 
     @property
     def depth_source(self) -> DepthSource:
@@ -122,7 +107,7 @@ class Fruits(Plottable):
         """A row of `columns` per fruit, with None for what is unknown."""
         parts = [self.scores, self.boxes, self.centers_m, self.distances_m, self.diameters_m]
         parts += [self.axes, self.center_errors_m, self.diameter_errors_m, self.axis_errors_deg]
-        numbers = torch.column_stack([*parts, self.visible_shares, self.depth_shares]).tolist()
+        numbers = np.column_stack([*parts, self.visible_shares, self.depth_shares]).tolist()
         return [
             [
                 *(index, name),
@@ -135,12 +120,11 @@ class Fruits(Plottable):
     def plot(self) -> Image.Image:
         """The photo with each fruit's outline, arrow, distance and diameter."""
         captions = []
-        for distance, diameter in torch.column_stack([self.distances_m, self.diameters_m]).tolist():
+        for distance, diameter in np.column_stack([self.distances_m, self.diameters_m]).tolist():
             size = "" if math.isnan(diameter) else f"\n{1000 * diameter:.0f} mm"
             captions.append("?" if math.isnan(distance) else f"{distance:.2f} m{size}")
-        found, points = self.instances, self.directions.keypoints.numpy()
-        arrows = np.asarray(draw_arrows(found.image, points, self.directions.scores.tolist()))
-        return draw_instances(arrows, found.crops, self.boxes.tolist(), captions, tint=0)
+        arrows = np.asarray(self.directions.plot())
+        return draw_instances(arrows, self.instances.crops, self.boxes.tolist(), captions, tint=0)
 
     def save(self, path: PathLike) -> Path:
         """Writes `.csv` or `.jsonl` rows, a `.ply` of the scene and its spheres, or the picture."""
@@ -156,16 +140,17 @@ class Fruits(Plottable):
     def _cloud(self) -> tuple[np.ndarray, np.ndarray]:
         """The scene at about 320 points across, then the spheres in cyan and the axes."""
         step = max(self.camera.width // 320, 1)
-        depth = self.depth.meters.numpy()[::step, ::step]
+        depth = self.depth.meters[::step, ::step]
         rows, columns = step * np.argwhere(np.isfinite(depth)).T
         scene = self.camera.rays(columns, rows) * depth[np.isfinite(depth), None]
         if self.camera_to_robot is not None:
             scene = moved(scene, self.camera_to_robot)
         shown = self[self.located]
-        centres, radii = shown.centers_m.numpy()[:, None], shown.diameters_m.numpy() / 2
-        spheres = centres + radii[:, None, None] * sphere_points(600)
+        centres = shown.centers_m[:, None]
+        radii = shown.diameters_m / 2
+        spheres = centres + radii[:, None, None] * fibonacci_sphere(600)
         # From above the stem, where a gripper would pull, to the calyx.
-        axes = centres + np.linspace(-0.07, 0.04, 60)[:, None] * shown.axes.numpy()[:, None]
+        axes = centres + np.linspace(-0.07, 0.04, 60)[:, None] * shown.axes[:, None]
         parts = scene, spheres[np.isfinite(radii)].reshape(-1, 3), axes.reshape(-1, 3)
         colours = self.instances.image[rows, columns], _SPHERE_COLOUR, _AXIS_COLOUR
         each = zip(colours, parts, strict=True)

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import torch
+import numpy as np
 from PIL import Image
-from torch import Tensor
 
-from orchardvision.draw import draw_instances
 from orchardvision.geometry.masks import MaskCrop
-from orchardvision.io.files import PathLike
+from orchardvision.io.coco import coco_annotation
 from orchardvision.io.images import RGB
-from orchardvision.results.label_files import save_picture_or_labels, to_labelme
-from orchardvision.results.picture import Plottable
+from orchardvision.results.draw import draw_instances
+from orchardvision.results.labelme import Labels, labelme_shape
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Instances(Plottable):
-    """N fruit as parallel arrays, best first. Index it like a tensor: `fruit[fruit.areas > 400]`.
+class Instances(Labels):
+    """N fruit as parallel arrays, best first. Index it like an array: `fruit[fruit.areas > 400]`.
 
     Attributes:
         boxes: (N, 4) xyxy around the visible part, in the upright photo's pixels.
@@ -32,25 +29,14 @@ class Instances(Plottable):
         image: The (H, W, 3) photo.
     """
 
-    boxes: Tensor
-    scores: Tensor
-    labels: Tensor
+    boxes: np.ndarray
+    scores: np.ndarray
+    labels: np.ndarray
     crops: tuple[MaskCrop, ...]
     classes: tuple[str, ...]
     image: RGB
 
-    def __len__(self) -> int:
-        return len(self.boxes)
-
-    def __getitem__(self, index: int | slice | Sequence[int] | Tensor) -> Instances:
-        rows = torch.arange(len(self))[index].reshape(-1)
-        return replace(
-            self,
-            boxes=self.boxes[rows],
-            scores=self.scores[rows],
-            labels=self.labels[rows],
-            crops=tuple(self.crops[row] for row in rows.tolist()),
-        )
+    of_the_frame = ("classes", "image")
 
     def __repr__(self) -> str:
         return f"Instances({self.counts} in {self.size[1]}x{self.size[0]})"
@@ -61,19 +47,18 @@ class Instances(Plottable):
         return self.image.shape[0], self.image.shape[1]
 
     @property
-    def masks(self) -> Tensor:
+    def masks(self) -> np.ndarray:
         """(N, H, W) bool, built on each access. For a large photo, prefer `crops`."""
-        height, width = self.size
-        masks = torch.zeros(len(self), height, width, dtype=torch.bool)
+        masks = np.zeros((len(self), *self.size), bool)
         for mask, crop in zip(masks, self.crops, strict=True):
             x0, y0, x1, y1 = crop.box
-            mask[y0:y1, x0:x1] = torch.from_numpy(crop.pixels)
+            mask[y0:y1, x0:x1] = crop.pixels
         return masks
 
     @property
-    def areas(self) -> Tensor:
+    def areas(self) -> np.ndarray:
         """(N,) visible pixels."""
-        return torch.tensor([crop.area for crop in self.crops], dtype=torch.long)
+        return np.array([crop.area for crop in self.crops], np.int64)
 
     @property
     def names(self) -> list[str]:
@@ -94,6 +79,20 @@ class Instances(Plottable):
             "masks": self.crops,
         }
 
+    def to_coco(self) -> list[dict[str, Any]]:
+        """A COCO annotation per fruit, with its mask as run lengths."""
+        rows = zip(self.boxes.tolist(), self.labels, self.scores.tolist(), self.crops, strict=True)
+        return [
+            coco_annotation(
+                box,
+                label,
+                score=round(score, 4),
+                area=crop.area,
+                segmentation=crop.to_rle(*self.size),
+            )
+            for box, label, score, crop in rows
+        ]
+
     def plot(self) -> Image.Image:
         """The photo with each fruit tinted, outlined and captioned with its score."""
         names = self.names if len(self.classes) > 1 else [""] * len(self)
@@ -103,6 +102,11 @@ class Instances(Plottable):
         ]
         return draw_instances(self.image, self.crops, self.boxes.tolist(), captions)
 
-    def save(self, path: PathLike) -> Path:
-        """Writes the picture or, for a `.json` path, a Labelme file with the photo inside."""
-        return save_picture_or_labels(self, path, to_labelme)
+    def _shapes(self) -> Iterator[dict[str, Any]]:
+        for index, (name, score) in enumerate(zip(self.names, self.scores, strict=True)):
+            polygons = self.crops[index].to_polygons()
+            group = index if len(polygons) > 1 else None  # joins the parts that a leaf divides
+            for polygon in polygons:
+                yield labelme_shape(name, "polygon", polygon, group, score)
+            if not polygons:
+                yield labelme_shape(name, "rectangle", self.boxes[index], None, score)

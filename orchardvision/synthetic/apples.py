@@ -5,20 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from orchardvision.geometry.vectors import across, dot, unit
 from orchardvision.synthetic.forms import Forms
 from orchardvision.synthetic.rows import Rows
 from orchardvision.synthetic.style import Style, linear
-from orchardvision.synthetic.surfaces import (
-    UP,
-    Floats,
-    Material,
-    Surfaces,
-    across,
-    dot,
-    pair,
-    tubes,
-    unit,
-)
+from orchardvision.synthetic.surfaces import UP, Floats, Material, Surfaces, pair, tubes
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from orchardvision.geometry.camera import Camera
+from orchardvision.geometry.vectors import across, unit
 from orchardvision.io.images import RGB
 from orchardvision.synthetic.apples import Apples
 from orchardvision.synthetic.forms import Forms
@@ -16,7 +17,7 @@ from orchardvision.synthetic.light import Light
 from orchardvision.synthetic.orchard import build_orchard
 from orchardvision.synthetic.sensor import Sensor
 from orchardvision.synthetic.style import Style, linear
-from orchardvision.synthetic.surfaces import UP, Floats, across, unit
+from orchardvision.synthetic.surfaces import UP, Floats
 from orchardvision.synthetic.textures import drawn_textures
 from orchardvision.synthetic.tracer import Tracer
 from orchardvision.synthetic.view import View

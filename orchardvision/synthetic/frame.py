@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 from skimage.segmentation import find_boundaries
 
-from orchardvision.geometry.camera import Camera, as_camera
+from orchardvision.geometry.camera import Camera, CameraLike, as_camera
+from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB, load_image
 from orchardvision.synthetic.labels import AppleLabels, label_apples
@@ -22,7 +24,7 @@ from orchardvision.synthetic.surfaces import Floats
 from orchardvision.synthetic.textures import drawn_textures, textures_from
 from orchardvision.synthetic.tracer import SKY_DEPTH_M, Samples, Tracer
 from orchardvision.synthetic.variety import vary_style
-from orchardvision.synthetic.view import View
+from orchardvision.synthetic.view import LEVEL, VARIED, View
 
 DEFAULT_CAMERA = Camera.centred(640, 480, focal=520)
 MAX_PIXELS = 3840 * 2160
@@ -58,7 +60,7 @@ class Frame:
     def disparity(self) -> Floats:
         """(H, W) pixels: what is at column x of `image` is at x - disparity of `right`."""
         if self.camera.baseline is None:
-            raise ValueError("this frame was rendered without a baseline")
+            raise InputError("this frame was rendered without a baseline")
         return self.camera.fx * self.camera.baseline / self.depth
 
     @property
@@ -101,27 +103,19 @@ def render(
 
 
 def render_drive(
-    seed: int,
-    count: int,
-    step: float,
-    camera: Camera | PathLike = DEFAULT_CAMERA,
-    *,
-    distance: float | None = None,
-    baseline: float | None = None,
-    photos: Sequence[PathLike] = (),
-    varied: bool = False,
+    seed: int, count: int, step: float, camera: CameraLike = DEFAULT_CAMERA, **options: Any
 ) -> Iterator[Frame]:
     """Renders `count` frames, `step` metres apart, from a camera that rides along one row.
 
-    The other arguments are those of `render`. The camera sways as on a cart.
+    The options are those of `render`. The camera sways as on a cart.
 
     Yields:
         Frames with their time and pose. An apple keeps its serial from one to the next.
     """
     length = step * (count - 1)
     if not (step > 0 and length <= MAX_DRIVE_M):
-        raise ValueError(f"a drive goes forward for at most 30 metres, not {length:g}")
-    scene = _Scene(seed, camera, distance, baseline, photos, varied)
+        raise InputError(f"a drive goes forward for at most 30 metres, not {length:g}")
+    scene = _Scene(seed, camera, **options)
     phases = np.random.default_rng([seed, 10]).uniform(0, 2 * np.pi, 3)
     for index in range(count):
         x = index * step - length / 2
@@ -138,11 +132,11 @@ class _Scene:
     def __init__(
         self,
         seed: int,
-        camera: Camera | PathLike,
-        distance: float | None,
-        baseline: float | None,
-        photos: Sequence[PathLike],
-        varied: bool,
+        camera: CameraLike,
+        distance: float | None = None,
+        baseline: float | None = None,
+        photos: Sequence[PathLike] = (),
+        varied: bool = False,
     ) -> None:
         camera = as_camera(camera) or DEFAULT_CAMERA
         _check(seed, camera, distance, baseline, photos)
@@ -157,8 +151,7 @@ class _Scene:
             self.style = vary_style(orchard, self.style)
             if weather.random() < NIGHT_SHARE:
                 self.light = self.light.at_night(weather)
-        draw_view = View.draw_varied if varied else View.draw
-        self.view = draw_view(pose, self.style, self.camera, distance)
+        self.view = View.draw(pose, self.style, self.camera, distance, VARIED if varied else LEVEL)
         self.photo = load_image(photos[int(orchard.integers(len(photos)))]) if photos else None
         self.sensor: Sensor | None = None  # metered on the first frame
 
@@ -208,17 +201,17 @@ def _check(
     photos: Sequence[PathLike],
 ) -> None:
     if isinstance(photos, str | os.PathLike):
-        raise ValueError(f"photos must be a list of files, not the one path {photos}")
+        raise InputError(f"photos must be a list of files, not the one path {photos}")
     if seed < 0:
-        raise ValueError(f"a seed is at least 0, not {seed}")
+        raise InputError(f"a seed is at least 0, not {seed}")
     if camera.width * camera.height > MAX_PIXELS:
-        raise ValueError(
+        raise InputError(
             f"{camera.width}x{camera.height} has more pixels than the limit, 3840x2160"
         )
     if distance is not None and not DISTANCE_LIMITS_M[0] <= distance <= DISTANCE_LIMITS_M[1]:
-        raise ValueError(f"distance must be from 0.25 to 10 metres, not {distance}")
+        raise InputError(f"distance must be from 0.25 to 10 metres, not {distance}")
     if baseline is not None and not 0 < baseline <= 0.3:
-        raise ValueError(f"baseline must be above 0 and at most 0.3 metres, not {baseline}")
+        raise InputError(f"baseline must be above 0 and at most 0.3 metres, not {baseline}")
 
 
 def shoot(tracer: Tracer, view: View) -> Samples:

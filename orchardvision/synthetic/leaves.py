@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from orchardvision.geometry.vectors import across, unit
 from orchardvision.synthetic.apples import Apples
 from orchardvision.synthetic.rows import Rows
 from orchardvision.synthetic.style import Style, linear
-from orchardvision.synthetic.surfaces import UP, Floats, Material, Surfaces, across, pair, unit
+from orchardvision.synthetic.surfaces import UP, Floats, Material, Surfaces, pair
 
 
 @dataclass(frozen=True)

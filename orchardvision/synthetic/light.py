@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orchardvision.synthetic.surfaces import Floats, dot, unit
+from orchardvision.geometry.vectors import dot, unit
+from orchardvision.synthetic.surfaces import Floats
 
 SKY_SAMPLES = 7
 

@@ -7,6 +7,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from orchardvision.geometry.vectors import across, unit
+
 Floats = NDArray[np.floating]
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -56,45 +58,23 @@ class Mesh:
     @classmethod
     def join(cls, batches: Sequence[Surfaces]) -> "Mesh":
         """One mesh of all the batches."""
-        parts, start = [], 0
+        parts = []
+        start = 0
         for batch in batches:
             points = batch.points.astype(np.float32)
-            shape = points.shape[:3]
-            index = start + np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+            grids = points.shape[:3]
+            index = start + np.arange(np.prod(grids), dtype=np.int32).reshape(grids)
             a, b, c, d = index[:, :-1, :-1], index[:, 1:, :-1], index[:, 1:, 1:], index[:, :-1, 1:]
             normals = unit(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=2)))
-            parts.append(
-                (
-                    points.reshape(-1, 3),
-                    normals.reshape(-1, 3),
-                    np.broadcast_to(np.asarray(batch.colours, np.float32), (*shape, 3)).reshape(
-                        -1, 3
-                    ),
-                    np.broadcast_to(np.asarray(batch.uv, np.float32), (*shape, 2)).reshape(-1, 2),
-                    np.full(index.size, batch.material, np.int8),
-                    np.broadcast_to(
-                        np.asarray(batch.apples, np.int32).reshape(-1, 1, 1), shape
-                    ).ravel(),
-                    np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3),
-                )
-            )
+            colours = np.broadcast_to(np.asarray(batch.colours, np.float32), (*grids, 3))
+            uv = np.broadcast_to(np.asarray(batch.uv, np.float32), (*grids, 2))
+            apples = np.broadcast_to(np.asarray(batch.apples, np.int32).reshape(-1, 1, 1), grids)
+            vertices = [each.reshape(index.size, -1) for each in (points, normals, colours, uv)]
+            materials = np.full(index.size, batch.material, np.int8)
+            triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+            parts.append((*vertices, materials, apples.ravel(), triangles))
             start += index.size
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-
-
-def dot(a: Floats, b: Floats) -> Floats:
-    """Dot products along the last axis."""
-    return np.einsum("...i,...i->...", a, b)
-
-
-def unit(vectors: Floats) -> Floats:
-    """Vectors along the last axis, scaled to length 1."""
-    return vectors / np.sqrt(dot(vectors, vectors) + 1e-30)[..., None]
-
-
-def across(direction: Floats, hint: Floats) -> Floats:
-    """The unit vectors square to a unit `direction` that are nearest to `hint`."""
-    return unit(hint - direction * dot(hint, direction)[..., None])
 
 
 def pair(u: ArrayLike, v: ArrayLike) -> Floats:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardvision.extras import import_extra
+from orchardvision.geometry.vectors import dot, unit
+from orchardvision.io.extras import import_extra
 from orchardvision.synthetic.light import Light
-from orchardvision.synthetic.surfaces import Floats, Material, Mesh, dot, unit
+from orchardvision.synthetic.surfaces import Floats, Material, Mesh
 from orchardvision.synthetic.textures import SIDE
 
 SKY_DEPTH_M = 60.0

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orchardvision.geometry.vectors import unit
 from orchardvision.synthetic.apples import Apples, hang_apples
 from orchardvision.synthetic.leaves import Leaves, sprout_leaves
 from orchardvision.synthetic.style import Style
-from orchardvision.synthetic.surfaces import UP, Floats, unit
+from orchardvision.synthetic.surfaces import UP, Floats
 
 POINTS_PER_PATH = 7
 LEAVES_PER_SHOOT = 8

@@ -1,16 +1,29 @@
 """Where the camera stands."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from orchardvision.geometry.camera import Camera
+from orchardvision.geometry.vectors import across, unit
 from orchardvision.synthetic.style import Style
-from orchardvision.synthetic.surfaces import UP, Floats, across, unit
+from orchardvision.synthetic.surfaces import UP, Floats
 
-DISTANCE_RANGE = (0.6, 3.0)
-VARIED_DISTANCE_RANGE = (0.25, 3.0)
+
+class Stance(NamedTuple):
+    """The ranges of a view's distance and of its target's height, and its yaw, pitch and roll."""
+
+    distances: tuple[float, float]
+    heights: tuple[float, float]
+    angles: tuple[float, float, float]
+
+
+LEVEL = Stance((0.6, 3.0), (0.9, 1.7), (0.25, 0.09, 0.04))
+VARIED = Stance((0.25, 3.0), (0.75, 1.9), (0.25, 0.2, 0.06))
+"""From as near as a gripper's camera, and also looking up or down."""
 
 
 @dataclass(frozen=True)
@@ -23,31 +36,19 @@ class View:
 
     @classmethod
     def draw(
-        cls, rng: np.random.Generator, style: Style, camera: Camera, distance: float | None
+        cls,
+        rng: Generator,
+        style: Style,
+        camera: Camera,
+        distance: float | None,
+        stance: Stance = LEVEL,
     ) -> "View":
         """A view of the tree at the origin, `distance` metres from the face of its canopy."""
-        drawn = np.exp(rng.uniform(*np.log(DISTANCE_RANGE)))
-        target = np.array([rng.normal(0, 0.25), style.canopy_face, rng.uniform(0.9, 1.7)])
-        angles = rng.normal(0, (0.25, 0.09, 0.04)).clip(-0.6, 0.6)
-        return cls.toward(camera, target, drawn if distance is None else distance, *angles)
-
-    @classmethod
-    def draw_varied(
-        cls, rng: np.random.Generator, style: Style, camera: Camera, distance: float | None
-    ) -> "View":
-        """The same from as near as a gripper's camera, and also looking up or down."""
-        drawn = np.exp(rng.uniform(*np.log(VARIED_DISTANCE_RANGE)))
-        target = np.array([rng.normal(0, 0.25), style.canopy_face, rng.uniform(0.75, 1.9)])
-        angles = rng.normal(0, (0.25, 0.2, 0.06)).clip(-0.6, 0.6)
-        return cls.toward(camera, target, drawn if distance is None else distance, *angles)
-
-    @classmethod
-    def toward(
-        cls, camera: Camera, target: Floats, distance: float, yaw: float, pitch: float, roll: float
-    ) -> "View":
-        """A view of a point. With all angles 0, it is level and square to the row."""
+        drawn = np.exp(rng.uniform(*np.log(stance.distances)))
+        target = np.array([rng.normal(0, 0.25), style.canopy_face, rng.uniform(*stance.heights)])
+        yaw, pitch, roll = rng.normal(0, stance.angles).clip(-0.6, 0.6)
         forward = unit(np.array([np.sin(yaw), np.cos(yaw), pitch]))
-        position = target - forward * distance
+        position = target - forward * (drawn if distance is None else distance)
         position[2] = max(position[2], 0.4)
         down = across(forward, -UP + roll * np.cross(forward, UP))
         return cls(camera, position, np.stack([np.cross(down, forward), down, forward]))

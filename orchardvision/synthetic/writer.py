@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from PIL import Image
 from scipy.ndimage import find_objects
+from scipy.spatial.transform import Rotation
 
 from orchardvision.geometry.masks import MaskCrop
+from orchardvision.io.coco import CocoFile, coco_annotation
 from orchardvision.io.depth import write_depth
-from orchardvision.io.files import PathLike, with_folder, write_json
+from orchardvision.io.errors import InputError
+from orchardvision.io.files import PathLike, with_folder
 from orchardvision.io.pfm import write_pfm
 from orchardvision.synthetic.frame import Frame
 
@@ -27,8 +30,7 @@ def write_frames(folder: PathLike, frames: Iterable[tuple[str, Frame]]) -> int:
     root = Path(folder).expanduser()
     if root.exists() and any(root.iterdir()):
         raise FileExistsError(f"{root}: is not empty; choose another folder")
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+    coco = CocoFile(["apple"], keypoints=["stem", "calyx"], skeleton=[[1, 2]])
     camera = None
     try:
         for name, frame in frames:
@@ -36,23 +38,28 @@ def write_frames(folder: PathLike, frames: Iterable[tuple[str, Frame]]) -> int:
                 camera = frame.camera
                 replace(camera, depth_scale=0.001).save(root / "camera.json")
             if frame.camera != camera:
-                raise ValueError(f"{name}: the frames of one folder must share a camera")
+                raise InputError(f"{name}: the frames of one folder must share a camera")
             try:
                 _write_maps(root, name, frame)
             except BaseException:  # half a frame would make the whole folder unreadable
-                for part in root.glob(f"*/{glob.escape(name)}.p[nf][gm]"):
+                for part in root.glob(f"*/{glob.escape(name)}.*"):
                     part.unlink()
                 raise
-            image = {"id": len(images) + 1, "file_name": f"rgb/{name}.png"}
-            for entry in _annotations(frame):
-                annotations.append({"id": len(annotations) + 1, "image_id": image["id"], **entry})
-            images.append(image | {"width": camera.width, "height": camera.height})
+            size = {"width": camera.width, "height": camera.height}
+            coco.add(apple_annotations(frame), file_name=f"rgb/{name}.png", **size)
+            if frame.time_s is not None:
+                _append_pose(root / "trajectory.txt", frame)
     finally:  # an interrupted run still leaves a usable set
-        if images:
-            apple = {"id": 1, "name": "apple", "keypoints": ["stem", "calyx"], "skeleton": [[1, 2]]}
-            coco = {"categories": [apple], "images": images, "annotations": annotations}
-            write_json(root / "apples.json", coco, indent=None)
-    return len(images)
+        coco.save(root / "apples.json", "Rendered by orchardvision")
+    return len(coco.images)
+
+
+def _append_pose(path: Path, frame: Frame) -> None:
+    """A line in the TUM format: the time, the position, and the quaternion x, y, z, w."""
+    pose = frame.camera_to_world
+    numbers = frame.time_s, *pose[:3, 3], *Rotation.from_matrix(pose[:3, :3]).as_quat()
+    with path.open("a", encoding="utf-8") as file:
+        print(*(f"{number:.6f}" for number in numbers), file=file)
 
 
 def _write_maps(root: Path, name: str, frame: Frame) -> None:
@@ -69,24 +76,28 @@ def _write_maps(root: Path, name: str, frame: Frame) -> None:
         Image.fromarray(pixels).save(with_folder(root / kind / f"{name}.png"), compress_level=1)
 
 
-def _annotations(frame: Frame) -> Iterable[dict[str, Any]]:
+def apple_annotations(frame: Frame) -> list[dict[str, Any]]:
+    """A COCO entry for each of a frame's apples, with its keypoints and its measures."""
+    entries = []
     for index, (rows, columns) in enumerate(find_objects(frame.ids)):
         apple = frame.apples[index]
         mask = MaskCrop(columns.start, rows.start, frame.ids[rows, columns] == index + 1)
-        yield {
-            "category_id": 1,
-            "bbox": [mask.x, mask.y, *mask.pixels.shape[::-1]],
-            "area": mask.area,
-            "segmentation": mask.to_rle(*frame.ids.shape),
-            "iscrowd": int(apple.visible_shares < MIN_VISIBLE_SHARE or mask.area < MIN_AREA_PX),
-            "keypoints": [*_keypoint(frame, apple.stems), *_keypoint(frame, apple.calyxes)],
-            "num_keypoints": 2,
-            "visible_share": round(float(apple.visible_shares), 3),
-            "diameter_m": round(float(apple.diameters), 5),
-            "center_m": apple.centres.round(5).tolist(),
-            "stem_m": apple.stems.round(5).tolist(),
-            "calyx_m": apple.calyxes.round(5).tolist(),
-        }
+        entry = coco_annotation(
+            mask.box,
+            crowd=bool(apple.visible_shares < MIN_VISIBLE_SHARE or mask.area < MIN_AREA_PX),
+            area=mask.area,
+            segmentation=mask.to_rle(*frame.ids.shape),
+            keypoints=[*_keypoint(frame, apple.stems), *_keypoint(frame, apple.calyxes)],
+            num_keypoints=2,
+            serial=int(apple.serials),
+            visible_share=round(float(apple.visible_shares), 3),
+            diameter_m=round(float(apple.diameters), 5),
+            center_m=apple.centres.round(5).tolist(),
+            stem_m=apple.stems.round(5).tolist(),
+            calyx_m=apple.calyxes.round(5).tolist(),
+        )
+        entries.append(entry)
+    return entries
 
 
 def _keypoint(frame: Frame, point: np.ndarray) -> list[float]:

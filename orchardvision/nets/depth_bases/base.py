@@ -1,11 +1,14 @@
 """What the base networks have in common."""
 
+from abc import ABC, abstractmethod
+
 from torch import Tensor, nn
 
+from orchardvision.io.errors import InputError
 from orchardvision.nets.blocks import BoundedDepth, ImageInput, timm_encoder
 
 
-class DepthBase(nn.Module):
+class DepthBase(nn.Module, ABC):
     """From (B, 3, H, W) RGB in [0, 1], of any size, to depth maps in metres, the finest last.
 
     Attributes:
@@ -14,11 +17,12 @@ class DepthBase(nn.Module):
 
     def __init__(self, depth_range: tuple[float, float], strides: tuple[int, ...]) -> None:
         super().__init__()
-        self.to_depth, self.strides = BoundedDepth(depth_range), strides
+        self.to_depth = BoundedDepth(depth_range)
+        self.strides = strides
 
+    @abstractmethod
     def logits(self, images: Tensor) -> list[Tensor]:
         """One map for each stride, which may run past the image's right and bottom."""
-        raise NotImplementedError
 
     def forward(self, images: Tensor) -> list[Tensor]:
         height, width = images.shape[-2:]
@@ -35,9 +39,10 @@ class Pyramid(nn.Module):
         self, name: str, mean: tuple[float, ...], std: tuple[float, ...], pretrained: bool
     ) -> None:
         super().__init__()
-        self.input, self.encoder = ImageInput(mean, std), timm_encoder(name, pretrained)
+        self.input = ImageInput(mean, std)
+        self.encoder = timm_encoder(name, pretrained)
         if (strides := self.encoder.feature_info.reduction()) != [2, 4, 8, 16, 32]:
-            raise ValueError(f"{name} has maps at strides {strides}; this base needs 2 to 32")
+            raise InputError(f"{name} has maps at strides {strides}; this base needs 2 to 32")
         self.widths: list[int] = self.encoder.feature_info.channels()[::-1]
 
     def forward(self, images: Tensor) -> list[Tensor]:

@@ -15,8 +15,7 @@ class OpenPoseConfig:
         stages: Heatmap stages, each of which reads the one before.
         field_stages: How many of the last stages also have a part affinity field.
         head_width: Channels inside a stage.
-        light: Use maps at stride 4, two small convolutions a stage, heatmaps that are
-            probabilities, and an estimate of the tilt towards the camera.
+        light: Build a `LightOpenPose`.
     """
 
     size: int = 224

@@ -1,5 +1,7 @@
 """ShuffleNetV2 with coordinate attention, and the VGG19 that it replaces."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
@@ -19,7 +21,8 @@ class CoordinateAttention(nn.Module):
         self.squeeze = nn.Sequential(
             nn.Conv2d(width, hidden, 1, bias=False), nn.BatchNorm2d(hidden), nn.Hardswish()
         )
-        self.rows, self.columns = nn.Conv2d(hidden, width, 1), nn.Conv2d(hidden, width, 1)
+        self.rows = nn.Conv2d(hidden, width, 1)
+        self.columns = nn.Conv2d(hidden, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
         means = torch.cat([features.mean(3, keepdim=True), features.mean(2, keepdim=True).mT], 2)
@@ -44,45 +47,64 @@ class ShuffleUnit(nn.Module):
         self.bypass = _separable(inputs, half, 2) if halves else None
         self.body = nn.Sequential(
             conv_bn_relu(inputs if halves else half, half, 1),
-            _separable(half, half, 1 + halves),
+            _separable(half, half, 2 if halves else 1),
             CoordinateAttention(half),
         )
 
     def forward(self, features: Tensor) -> Tensor:
-        kept, used = (self.bypass(features), features) if self.bypass else features.chunk(2, dim=1)
+        if self.bypass:
+            kept, used = self.bypass(features), features
+        else:
+            kept, used = features.chunk(2, dim=1)
         pair = [half.movedim(1, -1) for half in (kept, self.body(used))]
         return torch.stack(pair, dim=-1).flatten(3).movedim(-1, 1)
 
 
 class ShuffleEncoder(nn.Module):
-    """Features at stride 16, or in a light network at stride 4. Also returns the deepest ones."""
+    """The paper's encoder. Returns its features at stride 16, and the deepest ones: the same."""
+
+    stride = 16
 
     def __init__(self, config: OpenPoseConfig) -> None:
         super().__init__()
-        stem, middle, self.deepest = config.widths
+        self.width = self.deepest = config.widths[-1]
         self.stem = nn.Sequential(
-            conv_bn_relu(3, 24, stride=2),
-            conv_bn_relu(24, stem, stride=2) if config.light else _separable(24, stem, 2),
+            conv_bn_relu(3, 24, stride=2), _separable(24, config.widths[0], 2)
         )
         self.stages = nn.ModuleList(
             nn.Sequential(*(ShuffleUnit(inputs, width, index == 0) for index in range(count)))
-            for inputs, width, count in zip(config.widths, config.widths[1:], UNITS, strict=False)
+            for (inputs, width), count in zip(pairwise(config.widths), UNITS, strict=True)
         )
-        self.stride, self.width = (4, config.head_width) if config.light else (16, self.deepest)
-        self.lower, self.join = nn.ModuleList(), nn.ModuleList()
-        if config.light:
-            steps = ((self.deepest, middle, 2 * self.width), (2 * self.width, stem, self.width))
-            for coarse, fine, width in steps:
-                self.lower.append(conv_bn_relu(coarse, 2 * self.width))
-                self.join.append(conv_bn_relu(2 * self.width + fine, width, 1))
+
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.stem(images)
+        for stage in self.stages:
+            features = stage(features)
+        return features, features
+
+
+class FineShuffleEncoder(ShuffleEncoder):
+    """The same with a decoder, which brings the features back to stride 4."""
+
+    stride = 4
+
+    def __init__(self, config: OpenPoseConfig) -> None:
+        super().__init__(config)
+        stem, middle, deepest = config.widths
+        self.width = config.head_width
+        wide = 2 * self.width
+        self.stem[1] = conv_bn_relu(24, stem, stride=2)
+        self.lower = nn.ModuleList([conv_bn_relu(deepest, wide), conv_bn_relu(wide, wide)])
+        self.join = nn.ModuleList(
+            [conv_bn_relu(wide + middle, wide, 1), conv_bn_relu(wide + stem, self.width, 1)]
+        )
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps = [self.stem(images)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         features = deepest = maps.pop()
-        for lower, join in zip(self.lower, self.join, strict=True):
-            finer = maps.pop()
+        for lower, join, finer in zip(self.lower, self.join, reversed(maps), strict=True):
             features = join(torch.cat([resize_like(lower(features), finer), finer], dim=1))
         return features, deepest
 
@@ -90,7 +112,8 @@ class ShuffleEncoder(nn.Module):
 class VggEncoder(nn.Module):
     """VGG19's first ten convolutions and OpenPose's two more: 128 channels at stride 8, twice."""
 
-    stride, width, deepest = 8, 128, 128
+    stride = 8
+    width = deepest = 128
 
     def __init__(self) -> None:
         super().__init__()

@@ -27,15 +27,22 @@ class Hourglass(nn.Module):
 
     def __init__(self, config: RDNetConfig, fuses: bool) -> None:
         super().__init__()
-        self.down, self.merge, self.up, self.skip = (nn.ModuleList() for _ in range(4))
-        widths, kernel = config.volume_widths, 2 if config.lean else 3
-        for outer, inner in pairwise(widths):
-            self.down.append(conv3d(outer, inner, stride=2))
-            self.merge.append(conv3d(inner + fuses * widths[0], inner))
-            grow = nn.ConvTranspose3d(inner, outer, kernel, 2, kernel % 2, kernel % 2, bias=False)
-            self.up.append(nn.Sequential(grow, nn.BatchNorm3d(outer)))
-            self.skip.append(nn.Identity() if config.lean else conv3d(outer, outer, 1)[:2])
-        self.spread = Spread(widths[1], config.context_width) if config.lean else None
+        levels = list(pairwise(config.volume_widths))
+        fused = config.volume_widths[0] if fuses else 0
+        self.down = nn.ModuleList(conv3d(outer, inner, stride=2) for outer, inner in levels)
+        self.merge = nn.ModuleList(conv3d(inner + fused, inner) for _, inner in levels)
+        self.up = nn.ModuleList(
+            nn.Sequential(self.doubling(inner, outer), nn.BatchNorm3d(outer))
+            for outer, inner in levels
+        )
+        self.skip = nn.ModuleList(self.shortcut(outer) for outer, _ in levels)
+        self.spread: Spread | None = None
+
+    def doubling(self, inputs: int, outputs: int) -> nn.Module:
+        return nn.ConvTranspose3d(inputs, outputs, 3, 2, padding=1, output_padding=1, bias=False)
+
+    def shortcut(self, width: int) -> nn.Module:
+        return conv3d(width, width, 1)[:2]
 
     def forward(self, volume: Tensor, coarser: Sequence[Tensor], context: Tensor | None) -> Tensor:
         scales = [volume]
@@ -49,6 +56,20 @@ class Hourglass(nn.Module):
         for up, skip in zip(reversed(self.up), reversed(self.skip), strict=True):
             volume = up(volume).add_(skip(scales.pop())).relu_()
         return volume
+
+
+class LeanHourglass(Hourglass):
+    """A cheaper way up, and at half size a `Spread` of the evidence."""
+
+    def __init__(self, config: RDNetConfig, fuses: bool) -> None:
+        super().__init__(config, fuses)
+        self.spread = Spread(config.volume_widths[1], config.context_width)
+
+    def doubling(self, inputs: int, outputs: int) -> nn.Module:
+        return nn.ConvTranspose3d(inputs, outputs, 2, 2, bias=False)
+
+    def shortcut(self, width: int) -> nn.Module:
+        return nn.Identity()
 
 
 class Entry(nn.Module):
@@ -69,7 +90,8 @@ class GuidedEntry(nn.Module):
 
     def __init__(self, inputs: int, width: int, features: int, context: int) -> None:
         super().__init__()
-        self.first, self.gate = conv3d(inputs, width), nn.Conv2d(features, width, 1)
+        self.first = conv3d(inputs, width)
+        self.gate = nn.Conv2d(features, width, 1)
         self.context = conv_bn_relu(features, context, stride=2)
 
     def forward(self, volume: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -77,28 +99,51 @@ class GuidedEntry(nn.Module):
         return self.first(volume) * gate[:, :, None], self.context(features)
 
 
+class Head(nn.Module):
+    """(B, L, H, W) logits from a volume of L levels."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.hidden = conv3d(width, width)
+        self.out = VolumeConv3d(width, 1, 3, 1, 1, bias=False)
+
+    def forward(self, volume: Tensor) -> Tensor:
+        return self.out(self.hidden(volume))[:, 0]
+
+
+class LeanHead(nn.Module):
+    """(B, 4 L, H, W) logits: one for each pixel of disparity."""
+
+    def __init__(self, width: int, hidden: bool) -> None:
+        super().__init__()
+        self.hidden = conv3d(width, width) if hidden else nn.Identity()
+        self.out = nn.Linear(width, CELL)
+
+    def forward(self, volume: Tensor) -> Tensor:
+        return self.out(self.hidden(volume).movedim(1, -1)).movedim(-1, 2).flatten(1, 2)
+
+
 class Aggregation(nn.Module):
-    """Logits from before the hourglasses and after each, or outside training the last alone.
+    """Logits from before the hourglasses and after each, or outside training the last alone."""
 
-    They are (B, L, H/4, W/4), or in a lean network (B, 4 L, H/4, W/4): one per pixel of disparity.
-    """
-
-    def __init__(self, config: RDNetConfig, inputs: int, features: int, multi_scale: bool) -> None:
+    def __init__(
+        self,
+        config: RDNetConfig,
+        inputs: int,
+        multi_scale: bool,
+        entry: nn.Module,
+        hourglass: type[Hourglass],
+        heads: Sequence[nn.Module],
+    ) -> None:
         super().__init__()
         width = config.volume_widths[0]
-        self.entry = (
-            GuidedEntry(inputs, width, features, config.context_width)
-            if config.lean
-            else Entry(inputs, width)
-        )
+        self.entry = entry
         sources = (inputs, width) if multi_scale else ()
         self.halve = nn.ModuleList(conv3d(source, width, stride=2) for source in sources)
         self.hourglasses = nn.ModuleList(
-            Hourglass(config, fuses=multi_scale and index == 0) for index in range(HOURGLASSES)
+            hourglass(config, fuses=multi_scale and index == 0) for index in range(HOURGLASSES)
         )
-        self.heads = nn.ModuleList(
-            Head(width, config.lean, last=index == HOURGLASSES) for index in range(HOURGLASSES + 1)
-        )
+        self.heads = nn.ModuleList(heads)
 
     def forward(self, volume: Tensor, features: Tensor) -> list[Tensor]:
         coarser: list[Tensor] = []
@@ -109,20 +154,6 @@ class Aggregation(nn.Module):
         for head, hourglass in zip(self.heads, self.hourglasses, strict=False):
             if self.training:
                 logits.append(head(volume))
-            volume, coarser = hourglass(volume, coarser, context), []
+            volume = hourglass(volume, coarser, context)
+            coarser = []
         return [*logits, self.heads[-1](volume)]
-
-
-class Head(nn.Module):
-    """(B, L, H, W) logits from a volume, or in a lean network (B, 4 L, H, W)."""
-
-    def __init__(self, width: int, lean: bool, last: bool) -> None:
-        super().__init__()
-        self.lean = lean
-        self.hidden = conv3d(width, width) if last or not lean else nn.Identity()
-        self.out = nn.Linear(width, CELL) if lean else VolumeConv3d(width, 1, 3, 1, 1, bias=False)
-
-    def forward(self, volume: Tensor) -> Tensor:
-        if not self.lean:
-            return self.out(self.hidden(volume))[:, 0]
-        return self.out(self.hidden(volume).movedim(1, -1)).movedim(-1, 2).flatten(1, 2)

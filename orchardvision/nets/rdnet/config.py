@@ -19,10 +19,7 @@ class RDNetConfig:
         volume_widths: Channels of the aggregation at 1/4, 1/8 and 1/16 size.
         refine_widths: Channels of the refinement's layers.
         refine_dilations: Their dilations.
-        lean: Use the parts that let a narrow network learn from little training: a volume that
-            also matches the fine features at every pixel of disparity, aggregation that spreads
-            evidence up to the nearest edge, soft-argmin around the highest peak only, and
-            refinement that chooses between surfaces.
+        lean: Build a `LeanRDNet`, not a `PaperRDNet`.
     """
 
     widths: tuple[int, ...] = (32, 64, 128, 128)

@@ -72,7 +72,7 @@ class FeatureExtractor(nn.Module):
     Without `fine`, the full-size features are not learned.
     """
 
-    def __init__(self, config: RDNetConfig, edges: bool, fine: bool) -> None:
+    def __init__(self, config: RDNetConfig, edges: bool, fine: bool, stem_depth: int) -> None:
         super().__init__()
         first = config.widths[0]
         patch = _PATCH_WIDTH if fine else _INPUTS
@@ -82,9 +82,10 @@ class FeatureExtractor(nn.Module):
         )
         self.stem = nn.Sequential(
             conv_bn_relu(_INPUTS, first, stride=2),
-            *(conv_bn_relu(first, first) for _ in range(0 if config.lean else 2)),
+            *(conv_bn_relu(first, first) for _ in range(stem_depth - 1)),
         )
-        self.stages, inputs = nn.ModuleList(), first
+        self.stages = nn.ModuleList()
+        inputs = first
         layout = zip(config.widths, config.depths, (1, 2, 1, 1), (1, 1, 1, 2), strict=True)
         for width, depth, stride, dilation in layout:
             rest = (Residual(width, width, 1, dilation) for _ in range(depth - 1))
@@ -93,7 +94,7 @@ class FeatureExtractor(nn.Module):
         self.edge_branch = EdgeBranch([patch, first, *config.widths]) if edges else None
         self.width = sum(config.widths[1:])
         # With the edge map as one more channel, the features would not divide into groups.
-        self.project = nn.Conv2d(self.width + edges, self.width, 1)
+        self.project = nn.Conv2d(self.width + 1 if edges else self.width, self.width, 1)
 
     def forward(self, images: Tensor) -> Features:
         colours = (images - 0.45) / 0.25
@@ -102,7 +103,8 @@ class FeatureExtractor(nn.Module):
         maps = [patches, self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
-        deep, edges = maps[-3:], torch.zeros_like(images[:, :1])
+        deep = maps[-3:]
+        edges = torch.zeros_like(images[:, :1])
         if self.edge_branch is not None:
             edges = self.edge_branch(maps)
             deep.append(F.avg_pool2d(edges.sigmoid(), CELL))

@@ -27,11 +27,11 @@ class Refined(NamedTuple):
 
     def best(self) -> Tensor:
         """The (B, 1, H, W) mean of the candidates that agree with the best supported one."""
-        shares = self.logits.detach().softmax(dim=1)
+        probabilities = self.logits.detach().softmax(dim=1)
         each = self.candidates.detach().split(1, dim=1)
-        support = [(shares * ((self.candidates - one).abs() < 1)).sum(dim=1) for one in each]
+        support = [(probabilities * ((self.candidates - one).abs() < 1)).sum(dim=1) for one in each]
         chosen = torch.stack(support, dim=1).max(dim=1, keepdim=True).indices
-        weights = shares * ((self.candidates - self.candidates.gather(1, chosen)).abs() < 1)
+        weights = probabilities * ((self.candidates - self.candidates.gather(1, chosen)).abs() < 1)
         return (weights * self.candidates).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
 
 
@@ -102,9 +102,9 @@ class ChoosingRefiner(nn.Module):
         self.restore = nn.ConvTranspose2d(config.refine_widths[-1], width // 2, 2, 2)
         self.head = _quiet_head(width // 2, 2 * SURFACES + 1)
 
-    def forward(self, left: Features, right: Features, shares: Tensor) -> Refined:
+    def forward(self, left: Features, right: Features, probabilities: Tensor) -> Refined:
         with torch.no_grad():
-            candidates, priors = _surfaces(shares)
+            candidates, priors = _surfaces(probabilities)
             clues = _clues(left, right, candidates, priors)
         fine = self.fine(clues)
         coarse = self.halve(fine) + self.context(left.shallow)
@@ -113,19 +113,20 @@ class ChoosingRefiner(nn.Module):
         return Refined(candidates + corrections, 2 * logits + (priors + 0.05).log(), 2 * trust)
 
 
-def _surfaces(shares: Tensor) -> tuple[Tensor, Tensor]:
+def _surfaces(probabilities: Tensor) -> tuple[Tensor, Tensor]:
     """(B, 4, H, W) candidates and their probabilities, from distributions at half size."""
-    own, _ = highest_peak(shares)
-    second, _ = highest_peak(without_peak(shares, own))
+    own, _ = highest_peak(probabilities)
+    second, _ = highest_peak(without_peak(probabilities, own))
     blocks = [own, second, F.max_pool2d(own, 3, 1, 1), -F.max_pool2d(-own, 3, 1, 1)]
-    priors = torch.cat([mass_near(shares, disparity) for disparity in blocks], dim=1)
+    priors = torch.cat([mass_near(probabilities, disparity) for disparity in blocks], dim=1)
     return enlarged(torch.cat(blocks, dim=1), 2), F.interpolate(priors, scale_factor=2)
 
 
 def _claims(disparity: Tensor, strength: Tensor) -> Tensor:
     """(B, 2, H, W): for each right pixel, the disparity and strength of its best left match."""
     columns = (torch.arange(disparity.shape[-1]).to(disparity) - disparity).round().long()
-    strength, columns = strength * (columns >= 0), columns.clamp(0, disparity.shape[-1] - 1)
+    strength = strength * (columns >= 0)
+    columns = columns.clamp(0, disparity.shape[-1] - 1)
     best = torch.zeros_like(strength).scatter_reduce(3, columns, strength, "amax")
     winners = disparity * (strength >= best.gather(3, columns))
     return torch.cat([torch.zeros_like(best).scatter_reduce(3, columns, winners, "amax"), best], 1)
@@ -133,7 +134,8 @@ def _claims(disparity: Tensor, strength: Tensor) -> Tensor:
 
 def _clues(left: Features, right: Features, candidates: Tensor, priors: Tensor) -> Tensor:
     """Nothing here depends on the disparity itself, so that any range can be searched."""
-    own, fine = candidates[:, :1], left.fine.float().contiguous()
+    own = candidates[:, :1]
+    fine = left.fine.float().contiguous()
     views = torch.cat([right.fine.float().contiguous(), right.colours.contiguous()], dim=1)
     clues = [left.colours, left.edges.sigmoid(), priors, (candidates[:, 1:] - own).asinh() / 2]
     for index, candidate in enumerate(candidates.split(1, dim=1)):

@@ -16,28 +16,30 @@ def soft_argmin(logits: Tensor) -> tuple[Tensor, Tensor]:
     Returns the (B, 1, H, W) mean disparity, and the probability that lies close to it.
     """
     full = F.interpolate(logits[:, None].float(), scale_factor=CELL, mode="trilinear")[:, 0]
-    shares = full.softmax(dim=1)
-    each = torch.arange(shares.shape[1], device=shares.device).view(1, -1, 1, 1)
-    disparity = (shares * each).sum(dim=1, keepdim=True)
-    return disparity, mass_near(shares, disparity)
+    probabilities = full.softmax(dim=1)
+    each = torch.arange(probabilities.shape[1], device=probabilities.device).view(1, -1, 1, 1)
+    disparity = (probabilities * each).sum(dim=1, keepdim=True)
+    return disparity, mass_near(probabilities, disparity)
 
 
-def highest_peak(shares: Tensor) -> tuple[Tensor, Tensor]:
+def highest_peak(probabilities: Tensor) -> tuple[Tensor, Tensor]:
     """The (B, 1, h, w) mean and probability of the highest peak of (B, D, h, w) probabilities.
 
     On an outline there are two peaks, and the mean of both would be a point in mid-air.
     """
-    return _window(shares, shares.detach().max(dim=1, keepdim=True).indices)
+    return _window(probabilities, probabilities.detach().max(dim=1, keepdim=True).indices)
 
 
-def without_peak(shares: Tensor, peak: Tensor) -> Tensor:
+def without_peak(probabilities: Tensor, peak: Tensor) -> Tensor:
     """The probabilities with those close to the (B, 1, h, w) disparity set to 0."""
-    return shares.scatter(1, _around(peak.round().long()).clamp(0, shares.shape[1] - 1), 0)
+    return probabilities.scatter(
+        1, _around(peak.round().long()).clamp(0, probabilities.shape[1] - 1), 0
+    )
 
 
-def mass_near(shares: Tensor, disparity: Tensor) -> Tensor:
+def mass_near(probabilities: Tensor, disparity: Tensor) -> Tensor:
     """The probability close to a (B, 1, h, w) disparity."""
-    return _window(shares, disparity.detach().round().long())[1]
+    return _window(probabilities, disparity.detach().round().long())[1]
 
 
 def enlarged(cells: Tensor, factor: int) -> Tensor:
@@ -51,9 +53,9 @@ def _around(centre: Tensor) -> Tensor:
     return centre + torch.arange(-PEAK_RADIUS, PEAK_RADIUS + 1).to(centre).view(1, -1, 1, 1)
 
 
-def _window(shares: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
+def _window(probabilities: Tensor, centre: Tensor) -> tuple[Tensor, Tensor]:
     wanted = _around(centre)
-    taken = wanted.clamp(0, shares.shape[1] - 1)
-    near = shares.gather(1, taken) * (taken == wanted)
+    taken = wanted.clamp(0, probabilities.shape[1] - 1)
+    near = probabilities.gather(1, taken) * (taken == wanted)
     mass = near.sum(dim=1, keepdim=True)
     return centre + (near * (wanted - centre)).sum(dim=1, keepdim=True) / (mass + 1e-6), mass

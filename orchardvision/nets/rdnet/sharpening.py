@@ -25,7 +25,8 @@ class LikePooling(nn.Module):
 
     def __init__(self, inputs: int, width: int, offset: int, gains: int) -> None:
         super().__init__()
-        self.offset, self.gains = offset, gains
+        self.offset = offset
+        self.gains = gains
         self.guide = nn.Sequential(
             conv_bn_relu(inputs, width), nn.Conv2d(width, _EMBEDDING + 1 + gains, 1)
         )
@@ -65,20 +66,20 @@ class Sharpener(nn.Module):
         self.matches = LikePooling(inputs, width, offset=0, gains=4)
         self.beliefs = LikePooling(inputs + 2, width, offset=WINDOW // 2, gains=2)
 
-    def forward(self, left: Features, shares: Tensor, matches: Tensor) -> Tensor:
+    def forward(self, left: Features, probabilities: Tensor, matches: Tensor) -> Tensor:
         looks = F.avg_pool2d(torch.cat([left.colours, left.edges.sigmoid()], dim=1), 2)
         seen = [left.shallow, resize_like(self.context(left.deep), looks), looks]
-        logits, beliefs, clues = self._weigh_matches(seen, shares.detach(), matches)
+        logits, beliefs, clues = self._weigh_matches(seen, probabilities.detach(), matches)
         pooled, own, shared = self.beliefs(beliefs, clues)
         logits = torch.addcmul(logits * (own / 2), (pooled + _FLOOR).log(), 0.7 * shared)
         return logits.permute(0, 3, 1, 2)
 
     def _weigh_matches(
-        self, seen: list[Tensor], shares: Tensor, matches: Tensor
+        self, seen: list[Tensor], probabilities: Tensor, matches: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Logits and probabilities from each pixel's own evidence, and clues about them."""
-        shares = shares.contiguous(memory_format=torch.channels_last)
-        prior = resize_like(shares, seen[0]).permute(0, 2, 3, 1)
+        probabilities = probabilities.contiguous(memory_format=torch.channels_last)
+        prior = resize_like(probabilities, seen[0]).permute(0, 2, 3, 1)
         pooled, own, shared, excuse, blame = self.matches(matches, _clues(seen, prior, matches))
         evidence = torch.addcmul(matches * (2 * own), pooled, 5 * shared)
         logits = prior.add_(_FLOOR).log_() + evidence
@@ -107,15 +108,16 @@ def rivals(claims: Tensor) -> tuple[Tensor, Tensor]:
         return values.gather(2, taken.expand_as(values)).mul_(taken == index)
 
     totals = sheared(claims, columns + steps // 2).cumsum_(dim=3)
-    gap, back = _SAME_SURFACE_PX, columns - steps // 2
+    gap = _SAME_SURFACE_PX
+    back = columns - steps // 2
     hidden = sheared(F.pad(totals[..., -1:] - totals[..., gap:], (0, gap)), back)
     refuted = sheared(F.pad(totals, (gap + 1, 0))[..., :depth], back)
     return hidden.clamp_(max=1).masked_fill_(back < 0, 1), refuted.clamp_(max=1)
 
 
-def _clues(seen: list[Tensor], shares: Tensor, *per_disparity: Tensor) -> Tensor:
+def _clues(seen: list[Tensor], probabilities: Tensor, *per_disparity: Tensor) -> Tensor:
     """What the view shows; and of each pixel's best match, its values and if it stands out."""
-    sure, best = shares.max(dim=-1, keepdim=True)
+    sure, best = probabilities.max(dim=-1, keepdim=True)
     values = [each.detach().gather(-1, best) for each in per_disparity]
     best = best.movedim(-1, 1).float()
     around = [F.max_pool2d(best, 5, 1, 2) - best, F.max_pool2d(-best, 5, 1, 2) + best]

@@ -58,7 +58,8 @@ class PaperVolume(nn.Module):
 
     def __init__(self, config: RDNetConfig, features: int) -> None:
         super().__init__()
-        self.groups, self.width = config.groups, config.groups + 2 * config.context_width
+        self.groups = config.groups
+        self.width = config.groups + 2 * config.context_width
         self.compress = nn.Sequential(
             conv_bn_relu(features, 128), nn.Conv2d(128, config.context_width, 1, bias=False)
         )
@@ -76,7 +77,8 @@ class LeanVolume(nn.Module):
 
     def __init__(self, config: RDNetConfig) -> None:
         super().__init__()
-        self.groups, self.width = config.groups, config.groups + CELL + 1
+        self.groups = config.groups
+        self.width = config.groups + CELL + 1
 
     def forward(self, left: Features, right: Features, matches: Tensor) -> Tensor:
         """`matches` is the `fine_correlation`. Each level takes its four disparities of it."""

@@ -1,17 +1,21 @@
 """A base network and SFFNet, joined."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from orchardvision.io.errors import InputError
 from orchardvision.nets import depth_bases as bases
 from orchardvision.nets import hrnet
 from orchardvision.nets.blocks import ImageInput
 from orchardvision.nets.depth_bases.base import Pyramid
 from orchardvision.nets.sffnet.config import SFFConfig
-from orchardvision.nets.sffnet.upsampler import FACTOR, SFFNet
+from orchardvision.nets.sffnet.upsampler import SFFNet
+from orchardvision.predictors.upsampling import FACTOR
 
-_DECODERS = {"jadn": bases.JADNStyle, "sarpn": bases.SARPN, "bts": bases.BTS}
+_DECODERS: dict[str, Any] = {"jadn": bases.JADNStyle, "sarpn": bases.SARPN, "bts": bases.BTS}
 
 
 def _build_base(
@@ -24,7 +28,7 @@ def _build_base(
         return bases.DinoBase(config.widths, depth_range)
     if name == "hrnet":
         if config.encoder not in hrnet.PRESETS:
-            raise ValueError(f"the hrnet base's encoder is one of {', '.join(hrnet.PRESETS)}")
+            raise InputError(f"the hrnet base's encoder is one of {', '.join(hrnet.PRESETS)}")
         sizes = hrnet.PRESETS[config.encoder]
         network = hrnet.HRNetDepth(sizes, depth_range, pretrained=pretrained and sizes.grafted)
         return bases.HRNetBase(network, depth_range)
@@ -56,7 +60,7 @@ class GuidedDepth(nn.Module):
         self.base = _build_base(base, config, depth_range, pretrained)
         self.sffnet = SFFNet(config.guide_width, config.full_size_guide) if refine else None
         if refine and self.base.strides[-1] > FACTOR:
-            raise ValueError("SFFNet needs a base that reaches stride 4: give at least four widths")
+            raise InputError("SFFNet needs a base that reaches stride 4: give at least four widths")
         self.shrink = FACTOR // self.base.strides[-1] if refine else 1
         self.strides = [self.shrink * stride for stride in self.base.strides]
         self.to(memory_format=torch.channels_last)

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from orchardvision.nets.blocks import conv_bn_relu
+from orchardvision.predictors.upsampling import FACTOR
 
-FACTOR = 4
 WINDOW = 5
 """The coarse pixels, each way, among which a depth is compared with its neighbours."""
 FLAT = 0.01

@@ -1,0 +1,229 @@
+"""The `fit` and `evaluate` commands, on LightningCLI."""
+
+import json
+import logging
+import math
+import sys
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any, Literal
+
+from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from orchardvision.cli._output import unused_folder
+from orchardvision.io.errors import InputError, reading
+from orchardvision.io.files import replacing, write_json
+from orchardvision.io.hub import resolve
+from orchardvision.io.weights import read_config
+from orchardvision.models.base import OrchardModel
+from orchardvision.models.callbacks import KeepBest, SamplePictures
+from orchardvision.models.checkpoint_io import WholeCheckpoints
+from orchardvision.predictors.opening import entry_for
+from orchardvision.zoo import TASKS, imported
+
+_EPOCHS = 20
+_TRAINER_DEFAULTS = {
+    "devices": 1,
+    "gradient_clip_val": 5.0,
+    "log_every_n_steps": 10,
+    "num_sanity_val_steps": 1,
+    "enable_model_summary": False,
+}
+_EXPECTED_WARNINGS = (
+    ".*does not have many workers",
+    ".*args parameter is intended to run from within Python",
+    "Checkpoint directory .* exists and is not empty",
+    "Total length of `list` across ranks is zero",
+    "The number of training batches",
+    ".*LeafSpec",
+    "Using `DistributedSampler`",
+    "The ``compute`` method of metric",
+)
+
+
+class _Command(LightningCLI):
+    """Parses the options and builds the data and the model. The caller builds the Trainer."""
+
+    command: str
+    model: OrchardModel
+
+    def __init__(self, task: str, options: list[str]) -> None:
+        self.task = task
+        self.model_type = imported(TASKS[task].model)
+        self.data_type = imported(TASKS[task].data)
+        for message in _EXPECTED_WARNINGS:
+            warnings.filterwarnings("ignore", message)
+        for name in ("lightning.pytorch.utilities.rank_zero", "lightning.fabric.utilities.seed"):
+            logging.getLogger(name).setLevel(logging.WARNING)
+        if options and not options[0].startswith("-"):
+            options = [f"--data.root={options[0]}", *options[1:]]
+        usage = f"orchardvision {self.command} {task} DATA [options]"
+        super().__init__(
+            self.model_type,
+            self.data_type,
+            save_config_callback=None,
+            seed_everything_default=0,
+            parser_kwargs={"usage": usage},
+            args=options,
+            run=False,
+            load_from_checkpoint_support=False,  # it would store a function's name to import
+        )
+
+    def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_lightning_class_args(self.trainer_class, "trainer")
+        parser.set_defaults({f"trainer.{k}": v for k, v in _TRAINER_DEFAULTS.items()})
+        parser.add_lightning_class_args(self.data_type, "data")
+        # Left to `build_model`: the model mostly comes from weights, not from its constructor.
+        options = parser.add_class_arguments(self.model_type, "model", instantiate=False)
+        parser.set_defaults(dict.fromkeys(options))  # weights have defaults of their own
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--out", type=str | None, help="The folder to write to.")
+        parser.add_argument(
+            "--weights",
+            type=str | None,
+            help="A bundled name, a folder or a Hub id. By default, the bundled weights.",
+        )
+        parser.add_argument(
+            "--revision", type=str | None, help="A branch, tag or commit on the Hub."
+        )
+
+    def instantiate_classes(self) -> None:
+        self.config_init = self.parser.instantiate(self.config)
+        self.datamodule = self.config_init.data
+        if self.config.weights:  # they may be another model's that does this task too
+            stored = read_config(resolve(self.config.weights, self.config.revision))
+            with reading(self.config.weights):
+                self.model_type = imported(entry_for(self.task, stored).model)
+        options = self.config.model.as_dict()
+        self.model = self.build_model({k: v for k, v in options.items() if v is not None})
+        self._add_configure_optimizers_method_to_model(None)
+
+    def build_model(self, changes: dict[str, Any]) -> OrchardModel:
+        """The model, given the `--model.*` options that were set."""
+        weights, revision = self.config.weights, self.config.revision
+        return self.model_type.from_pretrained(weights, revision=revision, **changes)
+
+    def build_trainer(self, callbacks: list[Any], logger: Any) -> Any:
+        """A Trainer with these callbacks beside the user's, and this logger if they name none."""
+        options = self.config_init.trainer
+        if options.enable_progress_bar is not False:
+            callbacks = [*callbacks, TQDMProgressBar()]  # Rich's writes nothing to a log file
+        theirs = options.callbacks or []
+        callbacks += theirs if isinstance(theirs, list) else [theirs]
+        logger = logger if options.logger in (None, True) else options.logger
+        if options.max_epochs is None and options.max_steps < 0:
+            options.max_epochs = _EPOCHS
+        try:
+            plugins = options.plugins or [WholeCheckpoints()]
+            return self.instantiate_trainer(callbacks=callbacks, logger=logger, plugins=plugins)
+        except (MisconfigurationException, ValueError) as error:
+            raise InputError(error) from error
+
+
+class _Fit(_Command):
+    """Train or fine-tune a model. The best weights end up in OUT/model."""
+
+    command = "fit"
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
+        parser.add_argument(
+            "--from-scratch", action="store_true", help="Start from ImageNet, not trained weights."
+        )
+        parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
+        if self.config.resume and not self.config.out:
+            raise InputError("--resume needs the --out folder of the run")
+        self.out = Path(self.config.out or unused_folder(f"fit-{self.task}")).expanduser()
+        self.last = self.out / "checkpoints" / "last.ckpt"
+        self.settings_file = self.last.with_name("config.yaml")
+        if self.config.resume:
+            if not self.settings_file.exists():
+                raise FileNotFoundError(f"{self.out}: holds no run to resume")
+            super().parse_arguments(parser, [f"--config={self.settings_file}", *args])
+        elif self.last.exists() or (self.out / "model").exists():
+            raise FileExistsError(f"{self.out}: holds a run; pass --resume, or another --out")
+
+    def build_model(self, changes: dict[str, Any]) -> OrchardModel:
+        if self.config.resume and self.last.exists():
+            return self.model_type.load_from_checkpoint(self.last, "cpu")
+        if self.config.from_scratch and self.config.weights:
+            raise InputError("--from-scratch and --weights exclude each other")
+        if self.config.from_scratch or not (self.config.weights or self.model_type.default_weights):
+            return self.model_type(**changes)
+        return super().build_model(changes)
+
+
+class _Evaluate(_Command):
+    """Score a model on the test split, else the validation split, else on all of the data."""
+
+    command = "evaluate"
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        super().add_arguments_to_parser(parser)
+        parser.add_argument(
+            "--split",
+            type=Literal["test", "val"],
+            default="test",
+            help="With val, score the photos that fit validates on, held out or named.",
+        )
+
+
+def fit(task: str, options: list[str]) -> None:
+    """Runs `orchardvision fit TASK ...`."""
+    cli = _Fit(task, options)
+    out = cli.out
+    data = cli.datamodule
+    best = KeepBest(out, cli.model.monitor, cli.model.mode)
+    callbacks = [
+        best,
+        ModelCheckpoint(
+            cli.last.parent, "last", save_on_train_epoch_end=True, enable_version_counter=False
+        ),
+        SamplePictures(out / "samples"),
+    ]
+    trainer = cli.build_trainer(callbacks, CSVLogger(out, name="logs"))
+    settings = cli.config.clone()
+    settings.resume = False
+    settings.out = None
+    if trainer.is_global_zero:
+        with replacing(cli.settings_file) as file:
+            file.write(cli.parser.dump(settings, skip_unset=False).encode())
+    checkpoint = cli.last if cli.last.exists() else None
+    trainer.fit(cli.model, datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    if not trainer.is_global_zero:
+        return
+    summary = f"trained on {len(data.train)} photo(s), validated on {len(data.val)}"
+    if best.best_model_score is not None:
+        summary += f"; best {best.monitor} {best.best_model_score:.3f}"
+    print(f"{summary}; the weights are in {best.folder}")
+
+
+def evaluate(task: str, options: list[str]) -> None:
+    """Runs `orchardvision evaluate TASK ...`. Standard output gets the scores as JSON."""
+    cli = _Evaluate(task, options)
+    trainer = cli.build_trainer([], False)
+    data = cli.datamodule
+    split = cli.config.split
+    run = trainer.test if split == "test" else trainer.validate
+    with redirect_stdout(sys.stderr):
+        results = run(cli.model, datamodule=data, verbose=False)
+    if not trainer.is_global_zero:
+        return
+    if not results:
+        raise InputError(f"{data.root}: has no photos to validate on")
+    if split == "test" and data.root.is_dir() and not set(data.test).isdisjoint(data.train):
+        note = "no split is named, so all photos were scored; if fit saw them, use --split val"
+        print(f"{data.root}: {note}", file=sys.stderr)
+    scores: dict[str, Any] = {"images": len(getattr(data, split))}
+    scores |= {k.split("/")[1]: round(v, 4) for k, v in results[0].items() if not math.isnan(v)}
+    if cli.config.out:
+        write_json(Path(cli.config.out, "scores.json"), scores)
+    print(json.dumps(scores, indent=2))

@@ -1,0 +1,51 @@
+"""Describe a data set, draw its labels and list its problems."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from orchardvision.cli._output import unused_folder
+from orchardvision.cli._report import add_camera
+from orchardvision.io.files import existing, with_folder
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("path", help="a folder, or one Labelme or COCO file")
+    add("--out", type=Path, help="the picture's folder (default: a new runs/check)")
+    add("--overwrite", action="store_true", help="replace a picture already there")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+    add_camera(parser)
+    add("--depth-scale", type=float, help="metres per unit of integer depth")
+    add("--disparity-scale", type=float, help="pixels per unit of integer disparity")
+    add("--encoding", default="utf-8-sig", help="of JSON labels, such as gbk")
+
+
+def run(args: Namespace) -> int:
+    root = existing(args.path)
+    sheet = (args.out or unused_folder("check")) / "contact-sheet.jpg"
+    if sheet.exists() and not args.overwrite:
+        raise FileExistsError(f"{sheet}: exists; choose another --out, or pass --overwrite")
+    from orchardvision.data.check import check_data
+
+    survey = check_data(root, args.encoding, args.camera, args.depth_scale, args.disparity_scale)
+    summary = survey.summary()
+    if picture := survey.contact_sheet():
+        picture.save(with_folder(sheet), quality=90)
+        summary["contact_sheet"] = str(sheet)
+    print(json.dumps(summary, indent=2) if args.json else _as_lines(summary))
+    return 1 if summary["problems"] else 0
+
+
+def _as_lines(summary: dict[str, Any]) -> str:
+    lines = []
+    for name, value in summary.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key} {each}" for key, each in value.items())
+        if name not in ("notes", "problems") and (value or name == "images"):
+            shown = ", ".join(value) if isinstance(value, list) else value
+            lines.append(f"{name.replace('_', ' ')}: {shown}")
+    for kind in ("note", "problem"):
+        lines += [f"{kind}: {each['file']}: {each['message']}" for each in summary[f"{kind}s"]]
+    return "\n".join([*lines, f"{len(summary['problems']) or 'no'} problem(s)"])

@@ -1,0 +1,44 @@
+"""Outline and count fruit.
+
+Writes overlays, Labelme files beside copies of the photos, one COCO file and the counts.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from orchardvision.cli._report import Report, add_inputs, add_search_options, add_weights
+from orchardvision.io.coco import CocoFile
+from orchardvision.io.frames import Capture
+from orchardvision.io.tables import Table
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_inputs(parser)
+    add_weights(parser)
+    add_search_options(parser)
+
+
+def run(args: Namespace) -> int:
+    return SegmentReport(args).run()
+
+
+class SegmentReport(Report):
+    entries = ("labelme", "overlays", "coco.json", "counts.csv")
+
+    def __init__(self, args: Namespace) -> None:
+        super().__init__(args)
+        self.model = self.open_model()
+        self.coco = CocoFile(self.model.classes)
+        self.counts = Table(self.out / "counts.csv", ["image", "count", *self.model.classes])
+
+    def add(self, name: str, frame: Capture) -> None:
+        fruit = self.model.predict(
+            frame.image, min_score=self.args.min_score, scale=self.args.scale
+        )
+        photo = self.save_labels(name, frame.image, fruit)
+        height, width = fruit.size
+        self.coco.add(fruit.to_coco(), file_name=f"labelme/{photo}", width=width, height=height)
+        self.counts.add([[photo, len(fruit), *fruit.counts.values()]])
+
+    def finish(self) -> str:
+        self.coco.save(self.out / "coco.json", "Model-labelled by orchardvision")
+        return f"{len(self.coco.annotations)} fruit in {self.done} image(s)"

@@ -1,0 +1,90 @@
+"""Checking depth and disparity."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from orchardvision.data.check.survey import Survey
+from orchardvision.data.formats.depth_frames import DepthFrame, read_depth_frames
+from orchardvision.data.formats.stereo_pairs import StereoPair, read_stereo_pairs
+from orchardvision.geometry.camera import as_camera
+from orchardvision.io.files import PathLike
+from orchardvision.io.images import RGB
+from orchardvision.io.pairs import find_pairs
+from orchardvision.io.rgbd import find_depth_maps
+from orchardvision.results.draw import draw_depth, draw_disparity
+
+PLAUSIBLE_M = (0.07, 30.0)
+"""Some of a frame must lie beyond the first, and some nearer than the second."""
+
+
+def survey_depth(survey: Survey, camera: PathLike | None, depth_scale: float | None) -> None:
+    """Adds the photos with depth, if there are any."""
+    if not find_depth_maps(survey.root):
+        return
+
+    def load(frame: DepthFrame) -> tuple[RGB, np.ndarray]:
+        image, meters = frame.load()
+        near, middle, far = np.nanpercentile(meters, (5, 50, 95))
+        if far < PLAUSIBLE_M[0] or near > PLAUSIBLE_M[1]:
+            survey.faults.add(
+                f"{frame.depth_path}: the median depth would be {middle:.3g} m; "
+                "depth_scale is metres per integer unit, such as 0.001"
+            )
+        return image, meters
+
+    splits = read_depth_frames(survey.root, as_camera(camera), depth_scale, survey.faults)
+    _add(survey, "depth", "depth_m", splits, load, draw_depth)
+    frames = [frame for split in splits.values() for frame in split]
+    if unknown := [frame.path for frame in frames if frame.focal is None]:
+        if len(unknown) < len(frames):
+            survey.problems += [f"{path}: has no focal length while others do" for path in unknown]
+        else:
+            survey.notes.append(f"{survey.root}: with no camera, weights suit this one camera only")
+
+
+def survey_stereo(survey: Survey, disparity_scale: float | None) -> None:
+    """Adds the pairs with disparity, if there are any."""
+    found = find_pairs(survey.root)
+    with_views = any(files.right for files in found) and not find_depth_maps(survey.root)
+    if not (with_views or any(files.disparity for files in found)):
+        return
+
+    def load(pair: StereoPair) -> tuple[RGB, np.ndarray]:
+        left, _, disparity, _ = pair.check()
+        return left, disparity
+
+    def draw(pixels: np.ndarray) -> Image.Image:
+        known = np.isfinite(pixels)
+        return draw_disparity(np.where(known, pixels, np.nanmin(pixels)), known.astype(np.float32))
+
+    splits = read_stereo_pairs(survey.root, disparity_scale, None, survey.faults)
+    _add(survey, "stereo", "disparity_px", splits, load, draw)
+
+
+def _add(
+    survey: Survey,
+    kind: str,
+    quantity: str,
+    splits: Mapping[str, Sequence[Any]],
+    load: Callable[[Any], tuple[RGB, np.ndarray]],
+    draw: Callable[[np.ndarray], Image.Image],
+) -> None:
+    def picture(item: Any) -> Image.Image:
+        """The photo shows through the colours, so that a map which is out of line can be seen."""
+        image, values = load(item)
+        coloured = draw(values)
+        photo = Image.fromarray(image)
+        coloured.paste(Image.blend(photo, coloured.crop((0, 0, *photo.size)), 0.6))
+        return coloured
+
+    percentiles = []
+    for split, item in ((name, each) for name in splits for each in splits[name]):
+        with survey.faults.caught():
+            image, values = load(item)
+            percentiles.append(np.nanpercentile(values, (1, 50, 99)))
+            survey.add(kind, split, item.path, image, partial(picture, item))
+    survey.add_range(quantity, percentiles)

@@ -1,0 +1,1 @@
+"""One reader per kind of label file, and finding out which kind a folder holds."""

@@ -1,0 +1,92 @@
+"""The weight folder: `config.json`, `model.safetensors` and a model card."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from orchardvision.io.errors import InputError, field_of, reading
+from orchardvision.io.files import read_json, write_json
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, CARD = FILES = ("config.json", "model.safetensors", "README.md")
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """What a model is: its class name, its constructor's arguments and the data to credit."""
+
+    model: str
+    arguments: dict[str, Any]
+    credits: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `config.json`."""
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, content: Any) -> ModelConfig:
+        """The inverse of `to_json`."""
+        if not isinstance(content, dict) or "format_version" not in content:
+            raise InputError("not written by orchardvision (it has no format_version)")
+        if field_of(content, "format_version", int) > FORMAT_VERSION:
+            raise InputError(
+                f"format {content['format_version']} is newer than this release reads "
+                f"({FORMAT_VERSION}); upgrade orchardvision"
+            )
+        return cls(
+            field_of(content, "model", str),
+            field_of(content, "arguments", dict),
+            field_of(content, "credits", list),
+        )
+
+
+def read_config(folder: Path) -> ModelConfig:
+    """The config of a weight folder."""
+    content = read_json(member(folder, CONFIG))
+    with reading(folder / CONFIG):
+        return ModelConfig.from_json(content)
+
+
+def member(folder: Path, name: str) -> Path:
+    """One of the three files, which must exist."""
+    if not (folder / name).is_file():
+        hint = f"; did you mean {folder / 'model'}?" if (folder / "model" / name).is_file() else ""
+        raise FileNotFoundError(f"{folder}: not a weight folder, as {name} is missing{hint}")
+    return folder / name
+
+
+def write_folder(folder: Path, config: ModelConfig, weights: bytes, card: str) -> None:
+    """Writes all three files or, on failure, leaves the earlier ones as they were."""
+    _refuse_foreign_files(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as scratch:
+        staged = Path(scratch)
+        write_json(staged / CONFIG, config.to_json())
+        (staged / WEIGHTS).write_bytes(weights)
+        (staged / CARD).write_text(card, encoding="utf-8")
+        earlier = {name: staged / f"old-{name}" for name in FILES if (folder / name).exists()}
+        for name, copy in earlier.items():
+            shutil.copy2(folder / name, copy)
+        try:
+            for name in FILES:
+                (staged / name).replace(folder / name)
+        except BaseException:
+            for name, copy in earlier.items():
+                copy.replace(folder / name)
+            raise
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    present = [name for name in FILES if (folder / name).exists()]
+    if present:
+        try:
+            read_config(folder)
+        except (FileNotFoundError, InputError) as error:
+            raise FileExistsError(
+                f"{folder}: saving would overwrite a {present[0]} that is not part of weights "
+                "this release can read; choose another folder"
+            ) from error

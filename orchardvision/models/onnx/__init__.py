@@ -1,0 +1,1 @@
+"""Writing exports: tracing, quantising, and checking them against PyTorch."""

@@ -1,0 +1,69 @@
+"""The steps before and after a stereo network: checking the pair, its range, and its size."""
+
+import math
+import warnings
+
+import numpy as np
+
+from orchardvision.geometry.pairs import check_pair, check_sizes
+from orchardvision.geometry.resizing import resize_nearest, resize_photo, scaled_size
+from orchardvision.io.errors import InputError
+from orchardvision.io.images import RGB, to_network
+from orchardvision.predictors.base import Network
+from orchardvision.results import Disparity
+
+MULTIPLE = 16
+"""The network rounds heights, widths and ranges up to a multiple of this."""
+MIN_RANGE_PX = 96
+MAX_VOLUME = 1280 * 128 * 224
+"""The width x height x range that is matched at once, which bounds the memory."""
+MIN_STRIP_ROWS = 96
+MARGIN_ROWS = 16
+
+
+def check_range(max_disparity: int | None) -> None:
+    """Refuses a range that holds no disparity."""
+    if max_disparity is not None and not max_disparity >= 1:
+        raise InputError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
+
+
+def match_pair(network: Network, left: RGB, right: RGB, max_disparity: int | None) -> Disparity:
+    """The result for two views of any one size.
+
+    A large pair is matched in strips, and at a smaller size if those would be too thin.
+
+    The network takes (1, 3, H, W) views and the (D,) disparities from 0 up. It gives (1, 1, H, W)
+    disparity, confidence and edges.
+    """
+    check_sizes(left, right)
+    check_range(max_disparity)
+    check = check_pair(left, right)
+    width = left.shape[1]
+    reach = min(max_disparity or max(MIN_RANGE_PX, width / 6, 1.15 * check.nearest), width)
+    if check.nearest > reach:
+        warnings.warn("the pair shows things too near for max_disparity", stacklevel=4)
+    scale = min(1, math.sqrt(MAX_VOLUME / (MIN_STRIP_ROWS * width * max(reach, MIN_RANGE_PX))))
+    size = scaled_size(left.shape, scale)
+    views = to_network(np.stack([resize_photo(view, size) for view in (left, right)]))
+    maps = _in_strips(network, views, math.ceil(reach * scale))
+    disparity, confidence, edges = (resize_nearest(each, left.shape) for each in maps)
+    if check.problem:
+        confidence[:] = 0
+    return Disparity(disparity * (width / size[1]), confidence, edges, left, check.problem)
+
+
+def _in_strips(network: Network, views: np.ndarray, reach: int) -> np.ndarray:
+    """The (3, H, W) maps of (2, 3, H, W) views, from even strips that overlap by their margins."""
+    height, width = views.shape[-2:]
+    most_rows = max(MAX_VOLUME / (width * max(reach, MIN_RANGE_PX)), MIN_STRIP_ROWS)
+    count = 1 if height <= most_rows else math.ceil(height / (most_rows - 2 * MARGIN_ROWS))
+    rows = MULTIPLE * math.ceil(height / count / MULTIPLE)
+    disparities = np.arange(reach + -reach % MULTIPLE, dtype=np.int64)
+    views = np.pad(views, ((0, 0), (0, 0), (0, -height % MULTIPLE), (0, -width % MULTIPLE)), "edge")
+    strips = []
+    for start in range(0, height, rows):
+        top = max(start - MARGIN_ROWS, 0)
+        left, right = views[:, None, :, top : start + rows + MARGIN_ROWS]
+        maps = np.concatenate(network(left, right, disparities))[:, 0]
+        strips.append(maps[:, start - top :][:, :rows])
+    return np.concatenate(strips, axis=1)[:, :height, :width]

@@ -1,1 +1,0 @@
-"""The folders of results that the prediction commands write, one module each."""

@@ -1,1 +1,0 @@
-"""ONNX files: writing them, quantising them, checking them and running them."""

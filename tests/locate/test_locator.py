@@ -1,0 +1,207 @@
+"""FruitLocator with the bundled weights, on a rendered tree, and the `locate` command."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from scipy.ndimage import find_objects
+
+from orchardvision import AppleMaskRCNN, Camera, DepthHRNet, FruitLocator, export
+from orchardvision.cli import main
+from orchardvision.geometry.boxes import box_iou
+from orchardvision.io.captures import find_captures
+from orchardvision.synthetic import render, write_frames
+from tests import scenes
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return render(2_000_004, Camera.centred(512, 320, 520), distance=0.8, baseline=0.06)
+
+
+@pytest.fixture(scope="module")
+def locator():
+    return FruitLocator.from_pretrained()
+
+
+@pytest.fixture(scope="module")
+def fruits(locator, frame):
+    return locator.locate(frame.image, camera=frame.camera, depth=frame.depth)
+
+
+def plain_apples(frame):
+    """The boxes and labels of those that are mostly in view."""
+    boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in find_objects(frame.ids)])
+    plain = np.flatnonzero((frame.apples.visible_shares > 0.6) & (frame.apples.centres[:, 2] < 2))
+    assert len(plain) >= 3
+    return boxes[plain], frame.apples[plain]
+
+
+@pytest.mark.parametrize(
+    ("source", "limit"), [("sensor", 0.007), ("stereo", 0.02), ("monocular", 0.3)]
+)
+def test_each_source_of_depth(locator, frame, source, limit):
+    given = {"sensor": {"depth": frame.depth}, "stereo": {"right": frame.right}}.get(source, {})
+    found, (boxes, truth) = (
+        locator.locate(frame.image, camera=frame.camera, **given),
+        plain_apples(frame),
+    )
+    matched = found[box_iou(boxes, found.boxes).argmax(axis=1)]
+    assert found.depth_source == source
+    assert np.median(np.linalg.norm(matched.centers_m - truth.centres, axis=1)) < limit
+    if source == "monocular":
+        assert np.isnan(found.diameters_m).all()
+    else:
+        assert np.nanmedian(np.abs(matched.diameters_m - truth.diameters)) < 0.005
+
+
+def test_calibration_sets_one_factor(frame, fruits):
+    locator, (boxes, truth) = FruitLocator(), plain_apples(frame)
+    given = {"camera": frame.camera, "depth": frame.depth}
+    factor = locator.calibrate(frame.image, boxes, 0.8 * truth.diameters, **given)
+    assert factor == pytest.approx(0.8, rel=0.06)
+    scaled = locator.locate(frame.image, **given)
+    torch.testing.assert_close(scaled.diameters_m, factor * fruits.diameters_m, equal_nan=True)
+    with pytest.raises(ValueError, match="diameters are in metres"):
+        locator.calibrate(frame.image, boxes, 1000 * truth.diameters, **given)
+
+
+def test_refusals_say_what_disagrees(locator, frame):
+    image, camera = frame.image, frame.camera
+    for given, message in [
+        ({"camera": camera, "depth": frame.depth[::2, ::2]}, "depth is 256x160 but .* 512x320"),
+        ({"camera": camera.resized(256, 160)}, "image is 512x320 but the camera is for 256x160"),
+        ({"camera": camera, "depth": (frame.depth * 1000).astype("uint16")}, "needs a depth_scale"),
+        ({"camera": camera, "depth": frame.depth, "right": image}, "not both"),
+        ({"camera": Camera.centred(512, 320, 520), "right": frame.right}, "baseline"),
+        ({"camera": camera, "right": image}, "same picture"),
+        ({"depth": frame.depth}, "need a camera"),
+        ({"camera": camera, "depth": DepthHRNet("tiny").predict(image)}, "guessed focal length"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            locator.locate(image, **given)
+
+
+def test_a_model_can_be_swapped(frame):
+    pears = AppleMaskRCNN.from_pretrained(classes=["pear"]).save_pretrained("pears")
+    found = FruitLocator(segmenter=pears).locate(
+        frame.image, camera=frame.camera, depth=frame.depth, min_score=0.1
+    )
+    assert set(found.instances.names) == {"pear"}
+    with pytest.raises(ValueError, match="not ApplePose weights"):
+        FruitLocator(pose=pears)
+
+
+def read_rows(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def test_the_command_keeps_what_it_can_read(frame, fruits, capsys):
+    write_frames("in", [(name, frame) for name in ("=a", "b", "c")])
+    Path("in/rgb/b.png").write_bytes(Path("in/rgb/b.png").read_bytes()[:2000])
+    assert main(["locate", "in", "--out", "out"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "b.png" in line
+
+    rows = read_rows("out/fruit.csv")
+    records = [json.loads(line) for line in Path("out/fruit.jsonl").read_text().splitlines()]
+    assert [row["image"] for row in rows] == ["'=a"] * len(fruits) + ["c"] * len(fruits)
+    assert records[0]["z_m"] == float(rows[0]["z_m"])
+    assert records[0]["z_m"] == pytest.approx(fruits.centers_m[0, 2].item(), abs=0.002)
+    sized = sum(bool(row["diameter_m"]) for row in rows)
+    assert sum(int(row["count"]) for row in read_rows("out/sizes.csv")) == sized > 0
+    assert all(Path("out", x).exists() for x in ("sizes.png", "overlays/c.jpg", "clouds/c.ply"))
+    assert main(["locate", "in", "--out", "out"]) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+
+def test_a_video_with_a_folder_of_depth(frame):
+    video = cv2.VideoWriter("row.avi", cv2.VideoWriter.fourcc(*"MJPG"), 5, (512, 320))
+    for index in (8, 9, 10):
+        video.write(frame.image[..., ::-1].copy())
+        scenes.save(Path(f"depth/{index}.png"), (frame.depth * 100 * index).astype(np.uint16))
+    video.release()
+    frame.camera.save("camera.json")
+    assert (
+        main(
+            [
+                "locate",
+                "row.avi",
+                "--depth",
+                "depth",
+                "--depth-scale",
+                "0.001",
+                "--every",
+                "2",
+                "--out",
+                "out",
+            ]
+        )
+        == 0
+    )
+    depths = {row["image"]: row["z_m"] for row in read_rows("out/fruit.csv") if row["fruit"] == "0"}
+    Path("depth/9.png").unlink()
+    with pytest.raises(ValueError, match="3 frames but 2 depth maps"):
+        next(find_captures(["row.avi"], "depth", None)[0].frames(every=2))
+    assert float(depths["row/000000"]) / float(depths["row/000002"]) == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("photo", "depth", "name"),
+    [
+        ("day1/rgb/7.jpg", "day1/depth/7.png", "day1/7"),
+        ("color/color_7.jpg", "aligned_depth_to_color/depth_7.png", "color_7"),
+        ("images/7.jpg", "Depth/7.png", "7"),
+        ("7.jpg", "depth/7.png", "7"),
+        ("left/7.jpg", "depth/7.png", "7"),
+    ],
+)
+def test_a_folders_own_depth_is_found(photo, depth, name):
+    photo, depth = (scenes.save(Path("in", path), scenes.photo()) for path in (photo, depth))
+    scenes.save(Path("in/right/7.jpg"), scenes.photo())
+    [(found, capture)] = (frame for x in find_captures(["in"], None, None) for frame in x.frames())
+    assert (found, capture.image, capture.depth) == (name, photo, depth)
+
+
+def test_an_exported_locator_gives_the_same_list(frame, fruits):
+    small = {"stereo": "rdnet-slim.rendered", "monocular": DepthHRNet("tiny")}
+    exported = export.load(FruitLocator(size_scale=0.9, **small).export("onnx"))
+    ours = exported.locate(frame.image, camera=frame.camera, depth=frame.depth)
+    torch.testing.assert_close(ours.centers_m, fruits.centers_m, atol=1e-3, rtol=0, equal_nan=True)
+    np.testing.assert_allclose(ours.diameters_m, 0.9 * fruits.diameters_m, atol=1e-3)
+    torch.testing.assert_close(ours.axes, fruits.axes, atol=0.01, rtol=0)
+    blank = exported.locate(0 * frame.image, camera=frame.camera, depth=frame.depth)
+    assert blank.centers_m.shape == (0, 3)
+
+
+WITHOUT_TORCH = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "torchvision", "lightning", "timm", "kornia"]))
+from orchardvision import export
+from orchardvision.cli import main
+
+locator = export.load("robot")
+locator.locate("in/rgb/a.png", camera="in/camera.json", depth="in/depth/a.png").save("a.csv")
+for command in ("locate in", "segment in/rgb", "direction in/rgb"):
+    assert main([*command.split(), "--weights=robot"]) == 0
+assert main(["locate", "in/rgb/a.png", "--weights=robot"]) == 1
+assert main(["segment", "in/rgb/a.png"]) == 1
+"""
+
+
+def test_a_slim_export_runs_without_torch(frame, fruits):
+    write_frames("in", [("a", frame)])
+    assert main(["export", "locate", "--out", "robot", "--without", "stereo", "monocular"]) == 0
+    assert sum(file.stat().st_size for file in Path("robot").rglob("*")) < 20e6
+    run = subprocess.run([sys.executable, "-c", WITHOUT_TORCH], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "exported without its monocular network" in run.stderr
+    assert "needs PyTorch" in run.stderr
+    distances = [float(row["distance_m"] or "nan") for row in read_rows("a.csv")]
+    np.testing.assert_allclose(distances, fruits.distances_m, atol=0.002)

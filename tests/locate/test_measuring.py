@@ -1,0 +1,151 @@
+"""The geometry of a pick list, on exact spheres with exact masks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from orchardvision import Axes, Camera, DepthMap, Instances
+from orchardvision.geometry.masks import MaskCrop
+from orchardvision.locate import measuring
+from tests import scenes
+
+CAMERA = Camera.centred(640, 480, 400)
+BLACK = np.zeros((480, 640, 3), np.uint8)
+BALL = (0.05, -0.02, 0.7, 0.08)
+
+
+def measure(
+    meters, masks, camera=CAMERA, source="sensor", axis=(0, 20), tilt=0.0, image=BLACK, **options
+):
+    crops = tuple(map(MaskCrop.from_array, masks))
+    boxes, ones = torch.tensor([c.box for c in crops]).float().view(-1, 4), torch.ones(len(crops))
+    found = Instances(boxes, ones, 0 * ones.long(), crops, ("apple",), image)
+    middles, half = (boxes[:, :2] + boxes[:, 2:]) / 2, torch.tensor(axis) / 2
+    axes = Axes(middles - half, middles + half, ones, tilt * ones, boxes, image)
+    depth = DepthMap(torch.from_numpy(meters), source=source)
+    return measuring.measure_fruit(found, axes, depth, camera, **options)
+
+
+def assert_finds(fruits, balls, millimetres):
+    ours = np.column_stack([fruits.centers_m, fruits.diameters_m])
+    np.testing.assert_allclose(ours, balls, atol=millimetres / 1000)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_centre_and_size_anywhere_in_a_distorted_frame(seed):
+    rng = np.random.default_rng(seed)
+    camera = replace(CAMERA, fy=420, distortion=(rng.uniform(-0.2, 0.2),))
+    sights = np.array([(-0.6, -0.4, 1), (0, 0, 1), (0.6, 0.4, 1)]) + rng.normal(0, 0.01, (3, 3))
+    balls = np.c_[sights * rng.uniform(0.6, 1.2, (3, 1)), rng.uniform(0.05, 0.09, 3)]
+    fruits = measure(*scenes.balls(camera, balls), camera)
+    assert_finds(fruits, balls, 1.5)
+    assert fruits.visible_shares.min() > 0.95
+
+
+def test_a_leaf_in_front():
+    meters, [mask] = scenes.balls(CAMERA, [BALL])
+    whole = mask.sum()
+    meters[:, 350:], mask[:, 350:] = 0.5, False
+    fruits = measure(meters, [mask])
+    assert_finds(fruits, [BALL], 2)
+    assert fruits.visible_shares.item() == pytest.approx(mask.sum() / whole, abs=0.05)
+    assert fruits.diameter_errors_m > measure(*scenes.balls(CAMERA, [BALL])).diameter_errors_m
+
+
+def test_a_twig_inside_the_mask_flying_pixels_and_holes():
+    meters, [mask] = scenes.balls(CAMERA, [BALL])
+    chance = np.random.default_rng(0).random(meters.shape)
+    meters[220:228] = 0.55
+    meters[chance < 0.1], meters[chance > 0.7] = 1.6, np.nan
+    fruits = measure(meters, [mask])
+    assert_finds(fruits, [BALL], 2)
+    assert fruits.depth_shares.item() == pytest.approx(0.7, abs=0.03)
+
+
+def test_a_fruit_cut_by_the_frame():
+    ball = (0.55, 0, 0.7, 0.08)
+    fruits = measure(*scenes.balls(CAMERA, [ball]))
+    assert_finds(fruits, [ball], 2)
+    assert 0.5 < fruits.visible_shares < 0.7
+
+
+def test_a_mask_that_takes_in_the_fruit_behind():
+    meters, masks = scenes.balls(CAMERA, [BALL, (0.1, -0.02, 0.8, 0.08)])
+    assert_finds(measure(meters, [masks[0] | masks[1]]), [BALL], 2)
+
+
+def test_only_a_doubtful_size_leans_on_the_others():
+    balls = [(x, 0.2, 0.7, 0.07) for x in (-0.2, 0, 0.2)] + [(-0.2, -0.1, 0.7, 0.05), BALL]
+    meters, masks = scenes.balls(CAMERA, balls)
+    meters[:280, 340:], masks[-1][:, 340:] = 0.5, False
+    fruits, alone = measure(meters, masks), measure(meters, masks[-1:])
+    assert_finds(fruits[:4], balls[:4], 1)
+    assert (alone.diameters_m + 0.07) / 2 - 1e-3 < fruits.diameters_m[4] < alone.diameters_m - 1e-3
+
+
+def test_an_outline_moves_to_the_edge_in_the_photo():
+    meters, [mask] = scenes.balls(CAMERA, [BALL])
+    _, [tight] = scenes.balls(CAMERA, [(*BALL[:3], 0.074)])
+    image = np.where(mask[..., None], (200, 40, 40), (50, 120, 40)).astype(np.uint8)
+    assert_finds(measure(meters, [tight], image=image), [BALL], 2)
+
+
+def test_a_size_that_no_fruit_has_is_not_located():
+    balls = [(x, 0.2, 0.7, 0.07) for x in (-0.3, -0.1, 0.1, 0.3)] + [(0, 0, 2.5, 0.07)]
+    meters, masks = scenes.balls(CAMERA, balls)
+    assert measure(meters, masks).reasons == (None,) * 5
+    assert measure(10 * meters, masks).reasons == (measuring.WRONG_DEPTH,) * 5
+    meters[masks[-1]] = 0.7
+    assert measure(meters, masks).located.tolist() == [True] * 4 + [False]
+
+
+def test_a_hole_gives_nan_and_a_reason():
+    meters, masks = scenes.balls(CAMERA, [BALL, (-0.2, 0, 1, 0.07)])
+    meters[masks[0]] = np.nan
+    fruits = measure(meters, masks)
+    assert fruits.reasons == (measuring.NO_DEPTH, None)
+    assert fruits.located.tolist() == [False, True]
+    assert np.isnan([*fruits.centers_m[0], fruits.diameters_m[0]]).all()
+    assert dict(zip(fruits.columns, fruits.rows()[0], strict=True))["x_m"] is None
+    assert_finds(fruits[fruits.located], [(-0.2, 0, 1, 0.07)], 1)
+
+
+def test_monocular_depth_gives_no_size_and_a_wide_error():
+    fruits = measure(*scenes.balls(CAMERA, [BALL]), source="monocular")
+    assert (fruits.reasons, fruits.depth_source) == ((measuring.NO_SCALE,), "monocular")
+    assert np.isnan(fruits.diameters_m).all()
+    assert fruits.center_errors_m > 0.1
+
+
+@pytest.mark.parametrize(
+    ("axis", "tilt", "expected"),
+    [((0, 20), 0, (0, 1, 0)), ((-20, 0), 0, (-1, 0, 0)), ((0, -20), -30, (0, -(0.75**0.5), -0.5))],
+)
+def test_the_axis_on_paper(axis, tilt, expected):
+    fruits = measure(*scenes.balls(CAMERA, [(0, 0, 1, 0.08)]), axis=axis, tilt=float(tilt))
+    np.testing.assert_allclose(fruits.axes[0], expected, atol=0.01)
+
+
+def test_the_robots_frame_and_the_size_scale():
+    # The robot's x is forward, y left and z up, and the camera is 1.5 m high.
+    matrix = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 1.5], [0, 0, 0, 1]])
+    fruits = measure(*scenes.balls(CAMERA, [BALL]), camera_to_robot=matrix, size_scale=0.9)
+    assert_finds(fruits, [(0.7, -0.05, 1.52, 0.072)], 1)
+    np.testing.assert_allclose(fruits.axes[0], (0, 0, -1), atol=0.04)
+    assert (fruits.frame, fruits.distances_m.item()) == ("robot", pytest.approx(0.702, abs=0.001))
+
+    body = fruits.save("a.ply").read_bytes().split(b"end_header\n")[1]
+    points = np.frombuffer(body, "3<f4,3u1")
+    sphere = points["f0"][(points["f1"] == (0, 255, 255)).all(axis=1)]
+    assert np.linalg.norm(sphere - (0.7, -0.05, 1.52), axis=1) == pytest.approx(0.036, abs=0.002)
+    assert points["f0"][:, 0].max() == pytest.approx(3)  # the wall, in the same frame
+
+
+def test_no_fruit():
+    fruits = measure(*scenes.balls(CAMERA, []))
+    assert (fruits.centers_m.shape, fruits.axes.shape, fruits.rows()) == ((0, 3), (0, 3), [])
+    assert fruits.plot().size == (640, 480)
+    assert fruits.save("a.csv").read_text("utf-8-sig").startswith("fruit,class")
+    assert fruits.save("a.ply").stat().st_size

@@ -1,0 +1,143 @@
+"""Depth data, its augmentation, and how the focal length fixes the scale."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from orchardvision import DepthHRNet, DepthMap
+from orchardvision.augment import DepthAugment
+from orchardvision.data import DepthData
+from orchardvision.data.depth import DepthCrops
+from tests import scenes
+from tests.training import trainer
+
+
+def load(root, **options):
+    data = DepthData(root, **options)
+    data.setup()
+    return data
+
+
+def test_augmented_depth_is_exact_and_stays_on_its_pixels():
+    images = torch.from_numpy(scenes.photo()).permute(2, 0, 1).repeat(16, 1, 1, 1) / 255
+    depth = torch.from_numpy(scenes.depth()).repeat(16, 1, 1, 1) * 1.2345678
+    moved, moved_depth = DepthAugment(degrees=30)(images.half(), depth)
+    known = moved_depth.isfinite()
+    assert set(moved_depth[known].tolist()) == set(depth[depth.isfinite()].tolist())
+    assert known.sum() < depth.isfinite().sum() - 1000  # turned-in corners are unknown
+    red, near = moved[:, :1] > moved[:, 1:2], moved_depth < 2
+    assert (red == near)[known].float().mean() > 0.98
+
+
+def test_crops_are_at_the_models_focal_length_with_true_depth(tmp_path):
+    data = DepthData(scenes.depth_folder(tmp_path), crop_size=(160, 224))
+    trainer(max_steps=1).fit(DepthHRNet("tiny", focal_px=200), data)
+    sample = data.training_set()[0]
+    depth = sample["depth"]
+    assert sample["factor"] == 1
+    assert set(depth[depth.isfinite()].tolist()) == {1, 2}
+    assert (depth == 1).sum() == 4 * (scenes.depth() == 1).sum()
+    assert sample["image"][0][depth[0] == 1].mean() > 0.8
+
+
+def test_a_zoomed_crop_counts_as_that_much_nearer(tmp_path):
+    frames = load(scenes.depth_folder(tmp_path)).test
+    samples = [DepthCrops(frames, 200, (256, 384), zoom=2)[0] for _ in range(8)]
+    assert np.ptp([sample["factor"] for sample in samples]) > 0.5
+    for sample in samples:
+        enlarged = ((sample["depth"] == 1).sum() / (scenes.depth() == 1).sum()).sqrt()
+        assert float(enlarged) == pytest.approx(2 * float(sample["factor"]), rel=0.02)
+
+
+def test_depth_beyond_the_models_range_is_not_scored(tmp_path):
+    model = DepthHRNet("tiny", depth_range=(0.999, 1.001))  # right on the apples, and only there
+    [scores] = trainer().validate(model, DepthData(scenes.depth_folder(tmp_path), val_share=0.5))
+    assert scores["val/abs_rel"] < 0.002
+
+
+def test_splits_and_float_formats(tmp_path):
+    for name, suffix in (("train/a", ".npy"), ("train/b", ".pfm"), ("val/a", ".tiff")):
+        split, stem = name.split("/")
+        scenes.save(tmp_path / split / "rgb" / f"{stem}.JPG", scenes.photo())
+        DepthMap(torch.from_numpy(scenes.depth())).save(
+            tmp_path / split / "depth" / (stem + suffix)
+        )
+    data = load(tmp_path)
+    assert (len(data.train), len(data.val)) == (2, 1)
+    for frame in data.train + data.val:
+        np.testing.assert_array_equal(frame.load()[1], scenes.depth())
+
+
+def test_nyu_layout_and_evaluation_crop(tmp_path):
+    for scene in ("kitchen", "office"):
+        millimetres = np.full((480, 640), 2500, np.uint16)
+        millimetres[100, 100] = 12000
+        scenes.save(tmp_path / scene / "rgb_00001.jpg", scenes.photo(size=(480, 640)))
+        scenes.save(tmp_path / scene / "sync_depth_00001.png", millimetres)
+    first, _ = load(tmp_path).test
+    depth = first.load()[1]
+    assert first.focal == pytest.approx(519.2, abs=0.1)
+    assert np.isfinite(depth).sum() == np.isfinite(depth[45:471, 41:601]).sum() == 426 * 560 - 1
+    assert np.nanmax(depth) == pytest.approx(2.5)
+
+
+def test_faults_name_the_file(tmp_path):
+    scenes.depth_folder(tmp_path, camera=None)
+    with pytest.raises(ValueError, match=r"tree0\.png.*depth_scale"):
+        load(tmp_path)
+    with pytest.raises(ValueError, match=r"tree0\.png.*camera is for 48x32"):
+        load(tmp_path, camera=scenes.CAMERA.resized(48, 32))
+    for pixels, message in (
+        (np.full((32, 48), 900), "align depth"),
+        (np.zeros((64, 96)), "no pixel"),
+    ):
+        scenes.save(tmp_path / "depth/tree0.png", pixels.astype(np.uint16))
+        with pytest.raises(ValueError, match=rf"tree0\.png.*{message}"):
+            load(tmp_path, depth_scale=0.001)
+    (tmp_path / "depth/tree1.png").unlink()
+    with pytest.raises(ValueError, match=r"tree1\.png: has no depth map"):
+        load(tmp_path, depth_scale=0.001)
+
+
+class AppleRuler(DepthHRNet):
+    """An ideal network: the distance at which a 70 mm apple is as wide as the red disc."""
+
+    def forward(self, images):
+        width = 2 * ((images[:, 0] > 0.5).sum() / torch.pi).sqrt()
+        return torch.ones_like(images[:, :1]) * 0.07 * self.focal_px / width
+
+
+@pytest.mark.parametrize("focal", [60, 300, 900, 6000])  # the ends pass the working size's limits
+def test_depth_follows_the_focal_length(focal):
+    camera = replace(scenes.CAMERA.resized(600, 400), fx=focal, fy=focal)
+    depth = AppleRuler("tiny").predict(scenes.photo([(300, 200, 100)], (400, 600)), camera=camera)
+    assert np.median(depth.meters) == pytest.approx(0.07 * focal / 200, rel=0.02)
+    assert not depth.scale_assumed
+
+
+def test_scale_is_assumed_without_a_focal_length():
+    model = DepthHRNet("tiny")
+    assert model.predict(scenes.photo()).scale_assumed
+    with pytest.raises(ValueError, match=r"camera\.resized\(50, 40\)"):
+        model.predict(scenes.photo(size=(40, 50)), camera=scenes.CAMERA)
+
+
+def test_weights_trained_without_a_camera_are_not_rescaled_by_one(tmp_path):
+    model = DepthHRNet("tiny", focal_px=70)
+    data = DepthData(
+        scenes.depth_folder(tmp_path, camera=None), depth_scale=0.001, crop_size=(64, 64)
+    )
+    trainer(max_steps=1).fit(model, data)
+    loaded = DepthHRNet.from_pretrained(model.save_pretrained("w"))
+    depth = loaded.predict(scenes.photo(), camera=scenes.CAMERA)
+    assert depth.scale_assumed
+    assert np.array_equal(depth.meters, model.predict(scenes.photo()).meters)
+
+
+def test_picture_is_red_near_blue_far_and_black_where_unknown():
+    picture = DepthMap(torch.from_numpy(scenes.depth())).plot()
+    near, far, hole = (picture.getpixel(point) for point in ((24, 22), (90, 5), (2, 62)))
+    assert (np.argmax(near), np.argmax(far), hole) == (0, 2, (0, 0, 0))
+    assert picture.width > 96
