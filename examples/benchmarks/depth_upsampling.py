@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 from scipy.ndimage import distance_transform_edt
 
@@ -57,12 +56,12 @@ def compare(model: DepthSFFNet, scenes: list[Scene], sensor: Image.Resampling) -
         coarse = resize(truth[tuple(nearest)], (rows, columns), sensor)
         bicubic = resize(coarse, truth.shape, Image.Resampling.BICUBIC)
         enlarged = {
-            "bicubic": torch.from_numpy(bicubic.clip(coarse.min(), coarse.max())),
+            "bicubic": bicubic.clip(coarse.min(), coarse.max()),
             "SFFNet": model.upsample(photo, coarse).meters,
         }
         for name, meters in enlarged.items():
             for metric in metrics[name]:
-                metric.update(meters, torch.from_numpy(truth))
+                metric.update(meters, truth)
     return {
         name: f"RMSE {rmse.compute():.4f} m, AbsRel {abs_rel.compute():.4f}, boundary "
         f"{edges.compute()['accuracy']:.3f} / {edges.compute()['completeness']:.3f} px"

@@ -22,7 +22,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from scipy.stats import spearmanr
 
 from orchardvision import ApplePose
@@ -57,25 +56,25 @@ def real_fruit(photos: Path) -> Fruit:
     return fruit
 
 
-def difference(ours: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
-    return ((ours - theirs + 180) % 360 - 180).abs()
+def difference(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    return np.abs((ours - theirs + 180) % 360 - 180)
 
 
 def report(name: str, model: ApplePose, fruit: Fruit) -> None:
     found, truth = [], []
     for path, rows in fruit.items():
-        boxes, points = torch.tensor(rows).split(4, dim=1)
+        boxes, points = np.hsplit(np.array(rows, np.float32), 2)
         found.append(model.predict(path, boxes).to_dict())
-        truth.append({"boxes": boxes, "keypoints": points.view(-1, 2, 2)})
+        truth.append({"boxes": boxes, "keypoints": points.reshape(-1, 2, 2)})
     scores = AngleError()(found, truth) | KeypointMAP()(found, truth)
     ours, theirs = (
-        {k: torch.cat([d[k] for d in side]) for k in side[0]} for side in (found, truth)
+        {k: np.concatenate([d[k] for d in side]) for k in side[0]} for side in (found, truth)
     )
     long = spans(theirs["keypoints"], theirs["boxes"]) >= MIN_SPAN
     errors = difference(*(angles_from_down(side["keypoints"][long]) for side in (ours, theirs)))
     sure = ours["scores"][long]
     scores["rank correlation of score and error"] = spearmanr(sure, errors).statistic
-    scores["mean error of the surer half"] = errors[sure >= sure.median()].mean()
+    scores["mean error of the surer half"] = errors[sure >= np.median(sure)].mean()
     scores["score of long axes"], scores["of short"] = sure.mean(), ours["scores"][~long].mean()
     print(f"{name}, {len(long)} apples, {long.sum()} with an angle:")
     print("   ", ", ".join(f"{key} {float(score):.3f}" for key, score in scores.items()))
@@ -98,10 +97,10 @@ def report_turning(model: ApplePose, photos: Path) -> None:
             centres = boxes.mean(axis=1) @ matrix[:, :2].T + matrix[:, 2]
             angles = model.predict(turned, np.c_[centres - sides / 2, centres + sides / 2]).angles
             errors.append(difference(angles, upright[-1] + degrees))
-    angles = torch.cat(upright)
+    angles = np.concatenate(upright)
     print(
-        f"real, {len(angles)} near-square apples: median {angles.abs().median():.1f} from down; "
-        f"turned by {TURN}, median error {torch.cat(errors).median():.1f}"
+        f"real, {len(angles)} near-square apples: median {np.median(np.abs(angles)):.1f} from down; "
+        f"turned by {TURN}, median error {np.median(np.concatenate(errors)):.1f}"
     )
 
 

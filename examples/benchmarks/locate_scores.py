@@ -27,8 +27,9 @@ from orchardvision.io.files import read_json
 
 def matched(fruits: Fruits, boxes: torch.Tensor) -> tuple[Fruits, np.ndarray]:
     """The finds for some xyxy boxes, and which of the boxes have one."""
-    overlap, index = torch.nn.functional.pad(box_iou(boxes, fruits.boxes), (0, 1)).max(dim=1)
-    return fruits[index[overlap > 0.3]], (overlap > 0.3).numpy()
+    overlaps = np.pad(box_iou(boxes, torch.from_numpy(fruits.boxes)), ((0, 0), (0, 1)))
+    found = overlaps.max(axis=1) > 0.3
+    return fruits[overlaps.argmax(axis=1)[found]], found
 
 
 def degrees_between(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:

@@ -40,9 +40,10 @@ def main() -> None:
     model, data = AppleMaskRCNN.from_pretrained(args.weights), InstanceData(args.data)
     data.setup()
     ours, baseline = MaskMAP(), MaskMAP()
-    for image, truth in data.scoring_set(data.test):
-        ours.update([model.predict(image, min_score=0.05).to_dict()], [truth])
-        baseline.update([red_regions(image)], [truth])
+    for photo, (_, truths) in zip(data.test, data.test_dataloader(), strict=True):
+        image = photo.load()
+        ours.update([model.predict(image, min_score=0.05)], truths)
+        baseline.update([red_regions(image)], truths)
     for name, metric in (("model", ours), ("red regions", baseline)):
         print(name, {key: round(float(score), 3) for key, score in metric.compute().items()})
 

@@ -49,7 +49,8 @@ def shrunken(labels: str) -> Iterator[Photo]:
 
 def report(model: AppleMaskRCNN, photos: list[Photo], scale: float) -> str:
     overlaps = [
-        box_iou(boxes, model.predict(pixels, scale=scale).boxes) for pixels, boxes in photos
+        box_iou(boxes, torch.from_numpy(model.predict(pixels, scale=scale).boxes))
+        for pixels, boxes in photos
     ]
     found = torch.cat([(overlap >= 0.5).any(dim=1) for overlap in overlaps]).numpy()
     widths = torch.cat([(boxes[:, 2:] - boxes[:, :2]).amax(dim=1) for _, boxes in photos]).numpy()

@@ -25,13 +25,12 @@ from typing import Any
 import onnxruntime
 import torch
 import torchvision
-from speed_tasks import TASKS, Task
+from speed_tasks import TASKS, VARIANTS, Task
 from stereo_scores import sgbm
 
 from orchardvision import export
 from orchardvision.data.base import to_tensor
 
-VARIANTS = ("PyTorch fp32", "PyTorch bf16", "ONNX fp32", "ONNX int8")
 PEERS = {
     "segment": ("torchvision R50", "yolo26s-seg", "yolo26n-seg", "yolo26n-seg ONNX"),
     "sffnet": ("yolo26n-depth", "yolo26n-depth ONNX"),
@@ -108,16 +107,15 @@ def finish(task: Task) -> tuple[float, str]:
 
 def write_exports(task: Task, scratch: Path) -> None:
     task.open().export(scratch / "fp32")
-    task.open().export(scratch / "int8", int8=task.calibration)
+    if "ONNX int8" in task.variants:
+        task.open().export(scratch / "int8", int8=task.calibration)
 
 
 def race(task: Task, peers: tuple[str, ...], rounds: int, scratch: Path) -> None:
     context = multiprocessing.get_context("forkserver")
-    variants = VARIANTS if task.exported else VARIANTS[:1]
-    if task.exported:
-        with ProcessPoolExecutor(1, context) as pool:
-            pool.submit(write_exports, task, scratch).result()
-    pools = {name: ProcessPoolExecutor(1, context) for name in (*peers, *variants)}
+    with ProcessPoolExecutor(1, context) as pool:
+        pool.submit(write_exports, task, scratch).result()
+    pools = {name: ProcessPoolExecutor(1, context) for name in (*peers, *task.variants)}
     sizes = {name: pool.submit(enter, task, name, scratch).result() for name, pool in pools.items()}
     times = [[pool.submit(seconds).result() for pool in pools.values()] for _ in range(rounds + 2)]
     medians = [statistics.median(each) for each in zip(*times[2:], strict=True)]

@@ -14,6 +14,7 @@ from orchardvision.io.depth import read_depth
 from orchardvision.io.images import load_image
 from orchardvision.metrics import EPE, AbsRel, AngleError, MaskMAP
 
+VARIANTS = ("PyTorch fp32", "PyTorch bf16", "ONNX fp32", "ONNX int8")
 SCORED_FRAMES = 10
 TILE_WITH_20_APPLES = "DSC_1043_17kv1r17k_12.jpg"
 FRAME_WITH_30_APPLES = "1000034.png"
@@ -24,7 +25,7 @@ class Task:
 
     title: str
     family: str
-    exported = True
+    variants: tuple[str, ...] = VARIANTS
 
     def __init__(self, data: Path, rendered: Path) -> None:
         self.data, self.rendered = data, rendered
@@ -55,8 +56,8 @@ class Segment(Task):
     def score(self, model: Any) -> str:
         data, metric = InstanceData(self.data / "fuji-sfm/val.json"), MaskMAP()
         data.setup()
-        for image, truth in data.scoring_set(data.test):
-            metric.update([model.predict(image, min_score=0.05).to_dict()], [truth])
+        for images, truths in data.test_dataloader():
+            metric.update(model.predict(list(images), min_score=0.05), truths)
         return f"mask AP {metric.compute()['mask_ap']:.3f}, real; {len(self.run(model))} apples"
 
 
@@ -124,7 +125,7 @@ class Direction(Task):
             if path not in self.calibration:
                 boxes, points = torch.tensor(rows).split(4, dim=1)
                 truth = {"boxes": boxes, "keypoints": points.view(-1, 2, 2)}
-                metric.update([model.predict(path, boxes).to_dict()], [truth])
+                metric.update([model.predict(path, boxes)], [truth])
         return "median {angle_median:.1f}°, mean {angle_mean:.1f}°, rendered".format_map(
             metric.compute()
         )
@@ -133,7 +134,8 @@ class Direction(Task):
 class Locate(Task):
     """With sensor depth."""
 
-    title, exported = "FruitLocator, 1280x720", False
+    title = "FruitLocator, 1280x720"
+    variants = ("PyTorch fp32", "ONNX fp32")
 
     def __init__(self, data: Path, rendered: Path) -> None:
         super().__init__(data, rendered)

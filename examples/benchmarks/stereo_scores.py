@@ -15,7 +15,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from skimage.segmentation import find_boundaries
 
 from orchardvision import Disparity, StereoRDNet
@@ -52,8 +51,8 @@ def sgbm(left: np.ndarray, right: np.ndarray, disparities: int) -> np.ndarray:
     return np.nan_to_num(filled, posinf=0)
 
 
-def near(edges: np.ndarray) -> torch.Tensor:
-    return torch.tensor(cv2.dilate(edges.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0)
+def near(edges: np.ndarray) -> np.ndarray:
+    return cv2.dilate(edges.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0
 
 
 def score(method: Method, pairs: list[LoadedPair]) -> dict[str, float]:
@@ -61,14 +60,15 @@ def score(method: Method, pairs: list[LoadedPair]) -> dict[str, float]:
     edges, fruit, sure, kept, seconds = BadPixels(), BadPixels(), BadPixels(), [], []
     for pair in pairs:
         start = time.perf_counter()
-        result, truth = method(pair), torch.tensor(pair.disparity)
+        result = method(pair)
         seconds.append(time.perf_counter() - start)
+        truth = pair.disparity
         if isinstance(result, Disparity):
             found, confident = result.pixels, result.confidence >= 0.5
         else:
-            found, confident = torch.tensor(result), truth.isfinite()
+            found, confident = result, np.isfinite(truth)
         sure.update(found, truth, confident)
-        kept.append(float(confident[truth.isfinite()].float().mean()))
+        kept.append(confident[np.isfinite(truth)].mean())
         for metric in overall.values():
             metric.update(found, truth)
         edges.update(found, truth, near(jumps(pair.disparity)))

@@ -15,7 +15,8 @@ from PIL import Image
 from scipy.ndimage import find_objects
 from tqdm import tqdm
 
-from orchardvision.io.files import find_files, with_folder, write_json
+from orchardvision.io.coco import CocoFile, coco_annotation
+from orchardvision.io.files import find_files, with_folder
 from orchardvision.io.images import load_image
 from orchardvision.io.names import IMAGE_SUFFIXES
 from orchardvision.synthetic import Frame, render_closeups
@@ -24,15 +25,15 @@ PER_ORCHARD = 60
 
 
 def annotation(frame: Frame, index: int) -> dict[str, Any]:
-    (rows, columns), apple = find_objects(frame.ids)[index], frame.apples[index]
+    rows, columns = find_objects(frame.ids)[index]
+    apple = frame.apples[index]
     points = frame.camera.project(np.array([apple.stems, apple.calyxes])) + 0.5
-    return {
-        "category_id": 1,
-        "bbox": [columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start],
-        "keypoints": np.c_[points, [1, 1]].ravel().tolist(),
-        "stem_m": apple.stems.tolist(),
-        "calyx_m": apple.calyxes.tolist(),
-    }
+    return coco_annotation(
+        (columns.start, rows.start, columns.stop, rows.stop),
+        keypoints=np.c_[points, [1, 1]].ravel().tolist(),
+        stem_m=apple.stems.tolist(),
+        calyx_m=apple.calyxes.tolist(),
+    )
 
 
 def main() -> None:
@@ -45,16 +46,15 @@ def main() -> None:
     backdrops = [load_image(path) for path in find_files(args.photos, IMAGE_SUFFIXES)[::4]]
 
     for seed in tqdm(range(args.seed, args.seed + args.orchards), unit="orchard"):
-        labels, images, annotations = args.out / f"{seed:06d}" / "apples.json", [], []
+        labels = args.out / f"{seed:06d}" / "apples.json"
         if labels.exists():
             continue
+        coco = CocoFile(["apple"], keypoints=["stem", "calyx"])
         for key, (frame, index) in enumerate(render_closeups(seed, PER_ORCHARD, backdrops), 1):
             path = with_folder(labels.with_name(f"{key:02d}.png"))
             Image.fromarray(frame.image).save(path, compress_level=1)
-            images.append({"id": key, "file_name": path.name})
-            annotations.append({"id": key, "image_id": key} | annotation(frame, index))
-        apple = {"id": 1, "name": "apple", "keypoints": ["stem", "calyx"]}
-        write_json(labels, {"categories": [apple], "images": images, "annotations": annotations})
+            coco.add([annotation(frame, index)], file_name=path.name)
+        coco.save(labels, "Rendered close-ups of apples")
 
 
 if __name__ == "__main__":

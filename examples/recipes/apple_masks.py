@@ -68,8 +68,8 @@ def with_ignored_regions(coco: dict[str, Any], teacher: AppleMaskRCNN) -> dict[s
     annotations = coco["annotations"]
     for image in tqdm(coco["images"], "Finding unlabelled apples"):
         pixels = load_image(image["file_name"])
-        found = teacher.predict(pixels, min_score=MIN_TEACHER_SCORE).boxes
-        found = torch.cat([found, red_blobs(pixels)])
+        apples = teacher.predict(pixels, min_score=MIN_TEACHER_SCORE)
+        found = torch.cat([torch.from_numpy(apples.boxes), red_blobs(pixels)])
         known = [a["bbox"] for a in annotations if a["image_id"] == image["id"]]
         labelled = box_convert(torch.tensor(known).view(-1, 4), "xywh", "xyxy")
         for box in box_convert(found[~is_ignored(found, labelled)], "xyxy", "xywh").tolist():

@@ -8,6 +8,8 @@ A card already there is kept. Measure the bundled weights again and update its s
 import argparse
 from pathlib import Path
 
+from safetensors.torch import save
+
 from orchardvision.io.hub import BUNDLED
 from orchardvision.io.weights import CARD, read_config, write_folder
 from orchardvision.models.tensor_files import read_weights
@@ -25,7 +27,7 @@ def main() -> None:
         raise SystemExit(f"too large for half precision: {overflowed}")
     target = BUNDLED / args.name
     card = (target if (target / CARD).exists() else args.trained) / CARD
-    write_folder(target, read_config(args.trained), half, card.read_text(encoding="utf-8"))
+    write_folder(target, read_config(args.trained), save(half), card.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

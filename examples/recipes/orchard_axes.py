@@ -86,11 +86,12 @@ class WithRealApples(KeypointData):
 
     def __init__(self, closeups: Path, photos: Path, teacher: ApplePose, **options: Any) -> None:
         super().__init__(closeups, **options)
-        self.photos, self.teacher = photos, teacher
+        self.real_photos = photos
+        self.teacher = teacher
 
     def setup(self, stage: str | None = None) -> None:
         super().setup(stage)
-        [photos] = read_labelled_photos(self.photos, ["apple"]).values()
+        [photos] = read_labelled_photos(self.real_photos, ["apple"]).values()
         real = [self._taught(photo) for photo in tqdm(photos, "Comparing views")]
         print(f"the views agree on {sum(len(photo.annotations) for photo in real)} real apples")
         self.train += 2 * real

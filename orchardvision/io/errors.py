@@ -19,7 +19,7 @@ def reading(path: str | os.PathLike[str], *malformed: type[Exception]) -> Iterat
         *malformed: What a library's parser in the block raises for bad content. Every other error
             is ours, and keeps its traceback.
     """
-    mistakes = (InputError, *malformed)
+    mistakes: tuple[type[Exception], ...] = (InputError, *malformed)
     try:
         yield
     except mistakes as error:

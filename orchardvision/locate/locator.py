@@ -89,7 +89,8 @@ class FruitLocator:
         settings = read_json(path / LOCATOR_SETTINGS)
         with reading(path / LOCATOR_SETTINGS):
             stored: dict[str, Any] = {"size_scale": field_of(settings, "size_scale", int | float)}
-        return cls(**stored | dict.fromkeys(LOCATOR_PARTS.values(), path) | changes)
+        stored.update(dict.fromkeys(LOCATOR_PARTS.values(), path))
+        return cls(**stored | changes)
 
     @cached_property
     def stereo(self) -> StereoPredictor:
