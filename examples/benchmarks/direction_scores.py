@@ -97,9 +97,9 @@ def report_turning(model: ApplePose, photos: Path) -> None:
             centres = boxes.mean(axis=1) @ matrix[:, :2].T + matrix[:, 2]
             angles = model.predict(turned, np.c_[centres - sides / 2, centres + sides / 2]).angles
             errors.append(difference(angles, upright[-1] + degrees))
-    angles = np.concatenate(upright)
+    angles = np.abs(np.concatenate(upright))
     print(
-        f"real, {len(angles)} near-square apples: median {np.median(np.abs(angles)):.1f} from down; "
+        f"real, {len(angles)} near-square apples: median {np.median(angles):.1f} from down; "
         f"turned by {TURN}, median error {np.median(np.concatenate(errors)):.1f}"
     )
 

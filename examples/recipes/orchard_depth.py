@@ -6,7 +6,7 @@
     $render --out rendered/plain --seed 20000 --count 300
     python examples/recipes/depth_teacher.py rendered runs/teacher --bf16
     python examples/recipes/depth_labels.py lathort runs/teacher/model labelled --bf16
-    python examples/recipes/orchard_depth.py depth runs/hrnet rendered labelled --steps 4000 --bf16
+    python examples/recipes/orchard_depth.py hrnet runs/hrnet rendered labelled --steps 4000 --bf16
 
 Each call is one stage, with a warm-up and a cosine decay of its own. The model cards list the
 stages. Run a call again to resume it.
@@ -23,6 +23,7 @@ from depth_teacher import FARTHEST_M
 from shapes import drawn_shapes
 from stages import FixedStatistics, add_machine_options, fit_stage, machine
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from orchardvision import DepthHRNet, DepthSFFNet
 from orchardvision.augment import DepthAugment
@@ -36,7 +37,17 @@ CREDIT = (
     "the LatHort orchard, Dobele, Latvia. Their depths are model-labelled."
 )
 CAMERA = Path(__file__).with_name("depth_camera.json")
+CHINK_PX = 9
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
+
+
+def without_chinks(depth: Tensor) -> Tensor:
+    """Fills gaps in the foliage that are under 9 px wide, and widens near things by 1 px.
+
+    A network that is taught every chink also sees sky in each glint on a real leaf.
+    """
+    nearest = -F.max_pool2d(-depth.nan_to_num(FARTHEST_M), CHINK_PX + 2, 1, CHINK_PX // 2 + 1)
+    return F.max_pool2d(nearest, CHINK_PX, 1, CHINK_PX // 2).where(depth.isfinite(), torch.nan)
 
 
 class Weather(nn.Module):
@@ -64,8 +75,23 @@ class MixedData(DepthData):
         return {"train": [frame for folder in self.folders for frame in read(folder)[""]]}
 
 
+class HRNet(DepthHRNet):
+    """Learns the foliage without its chinks."""
+
+    def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
+        return super().losses(images, without_chinks(target), factor)
+
+
+class BaseAlone(DepthSFFNet):
+    """The same for SFFNet's base. The upsampler must keep true edges, so it is left as it is."""
+
+    def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
+        maps = [depth * factor for depth in self.net.coarse(images)]
+        return self.base_losses(maps, without_chinks(target))
+
+
 class WithShapes(DepthSFFNet):
-    """SFFNet also upsamples drawn shapes, which the base network never sees."""
+    """Trains the upsampler too, and also on drawn shapes, which the base network never sees."""
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
         drawn, truth = drawn_shapes(images[..., :128, :160])
@@ -85,9 +111,12 @@ class FrozenStem(L.Callback):
                 early.requires_grad_(False).eval()
 
 
+STUDENTS = {"hrnet": HRNet, "sffnet-base": BaseAlone, "sffnet": WithShapes}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("depth", "sffnet"))
+    parser.add_argument("task", choices=STUDENTS)
     parser.add_argument("out", type=Path)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--start", help="the weights to go on from (default: the bundled ones)")
@@ -99,12 +128,8 @@ def main() -> None:
     torch.set_flush_denormal(True)
 
     L.seed_everything(args.seed)
-    model = (DepthHRNet if args.task == "depth" else WithShapes).from_pretrained(
-        args.start, lr=args.lr
-    )
-    data = MixedData(
-        args.folders, camera=CAMERA, crop_size=(224, 256), zoom=1.25, augment=Weather()
-    )
+    model = STUDENTS[args.task].from_pretrained(args.start, lr=args.lr)
+    data = MixedData(args.folders, camera=CAMERA, crop_size=(224, 256), zoom=1.4, augment=Weather())
     # Distance shows in the scale of a whole crop's texture, which BatchNorm over a small batch
     # partly removes.
     callbacks = [FrozenStem(), FixedStatistics()]

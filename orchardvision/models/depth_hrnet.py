@@ -25,7 +25,7 @@ class DepthHRNet(DepthModel):
         calibrated: Whether the training photos had a known focal length. Training sets this.
         architecture: Changes to the preset, by the names in `HRNetConfig`.
         pretrained_encoder: Start "w18" from its ImageNet weights, which timm downloads.
-        loss: The "paper"'s depth, gradient and normal loss in metres, or `RelativeLoss`.
+        loss: The "paper"'s depth, gradient and normal loss in metres, or `ReliefLoss`.
         lr: The peak learning rate.
 
     Example:

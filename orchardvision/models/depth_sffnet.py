@@ -36,7 +36,7 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
 
     Args:
         preset: "slim", "paper", or "tiny" for tests.
-        base: "jadn" (in JADN's style), "sarpn", "bts", "hrnet", or a decoder of
+        base: "jadn" (in JADN's style), "sarpn", "bts", "hrnet", "dinov2", or a decoder of
             segmentation-models-pytorch such as "unet" or "fpn".
         refine: With False, the base works alone on the full-size image.
         focal_px: The focal length that photos are resized to. Higher is finer and slower.
@@ -44,7 +44,7 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         calibrated: Whether the training photos had a known focal length. Training sets this.
         architecture: Changes to the preset, such as `encoder`, by the names in `SFFConfig`.
         pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
-        loss: The "paper"'s, which is the base's own plus Charbonnier, or `RelativeLoss` for both.
+        loss: The "paper"'s, which is the base's own plus Charbonnier, or `ReliefLoss` for both.
         lr: The peak learning rate.
 
     Example:
@@ -92,11 +92,7 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
         maps = self.net.coarse(images)
-        losses = {
-            f"{name}_{stride}": term
-            for depth, stride in zip(maps, self.net.strides, strict=True)
-            for name, term in self.loss.terms(depth * factor, shrink_depth(target, stride)).items()
-        }
+        losses = self.base_losses([depth * factor for depth in maps], target)
         if self.net.sffnet is not None:
             varied, powers = vary_relief(target)
             measured = sense_coarsely(varied, FACTOR)
@@ -106,6 +102,14 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
             # Back at the true relief, so that flattened maps count as much as the others.
             losses["upsampled"] = self.upsampled_loss(upsampled ** (1 / powers), truth)
         return losses
+
+    def base_losses(self, maps: list[Tensor], target: Tensor) -> dict[str, Tensor]:
+        """The base network's own loss, on each of its maps in metres."""
+        return {
+            f"{name}_{stride}": term
+            for depth, stride in zip(maps, self.net.strides, strict=True)
+            for name, term in self.loss.terms(depth, shrink_depth(target, stride)).items()
+        }
 
     def configure_graphs(self) -> dict[str, Graph]:
         inputs = {"images": torch.zeros(1, 3, 72, 88), "coarse": torch.ones(1, 1, 18, 22)}
