@@ -25,6 +25,7 @@ nav:
       - Locate fruit: locate.md
       - Cameras and units: cameras.md
       - Label and fine-tune on your orchard: fine-tuning.md
+      - Use the parts with Lightning: lightning.md
       - Use several machines: several-machines.md
       - Deploy on a robot: deploy.md
       - Publish weights: weights.md

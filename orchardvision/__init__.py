@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from orchardvision.results import Fruits as Fruits
     from orchardvision.results import Instances as Instances
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use: importing torch and Lightning takes seconds, and a robot may have neither.
 _HOMES = {

@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 5
+PIPS_OWN = {"pip", "setuptools", "pkg_resources"}
 LOCATE = """
 import sys
 from orchardvision import SAMPLE, {}
@@ -47,8 +48,9 @@ def main() -> None:
     for name in commands:
         seconds, megabytes = zip(*(each[name] for each in rounds), strict=True)
         print(f"{name}: {statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB")
-    files = Path(args.python).parents[1].glob("lib/**/*")
-    print(f"installed: {sum(path.lstat().st_size for path in files) / 1e6:.0f} MB")
+    files = Path(args.python).parents[1].glob("lib/*/site-packages/**/*")
+    ours = (path for path in files if path.is_file() and PIPS_OWN.isdisjoint(path.parts))
+    print(f"installed: {sum(path.stat().st_size for path in ours) / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError, FloatingPointError, ModuleNotFoundError) as error:
         if args.debug:
             raise
-        complain(error)
+        is_torch = isinstance(error, ModuleNotFoundError) and error.name in ("torch", "lightning")
+        complain(f"{args.command} needs PyTorch, which is not installed" if is_torch else error)
         return 1
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)

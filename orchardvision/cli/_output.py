@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 
-def complain(error: Exception) -> None:
+def complain(error: Exception | str) -> None:
     """Prints an error as one line, clear of any progress bar."""
     # A loader process puts its whole traceback before the message.
     message = str(error).rsplit(f"{type(error).__name__}: ", 1)[-1]

@@ -192,6 +192,7 @@ for command in ("locate in", "segment in/rgb", "direction in/rgb"):
     assert main([*command.split(), "--weights=robot"]) == 0
 assert main(["locate", "in/rgb/a.png", "--weights=robot"]) == 1
 assert main(["segment", "in/rgb/a.png"]) == 1
+assert main(["models"]) == 1
 """
 
 
@@ -202,6 +203,7 @@ def test_a_slim_export_runs_without_torch(frame, fruits):
     run = subprocess.run([sys.executable, "-c", WITHOUT_TORCH], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     assert "exported without its monocular network" in run.stderr
-    assert "needs PyTorch" in run.stderr
+    assert "AppleMaskRCNN needs PyTorch" in run.stderr
+    assert "models needs PyTorch" in run.stderr
     distances = [float(row["distance_m"] or "nan") for row in read_rows("a.csv")]
     np.testing.assert_allclose(distances, fruits.distances_m, atol=0.002)
