@@ -38,7 +38,14 @@ CREDIT = (
 )
 CAMERA = Path(__file__).with_name("depth_camera.json")
 CHINK_PX = 9
+REACH_M = 6.0
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
+
+
+def within_reach(depth: Tensor, factor: Tensor) -> Tensor:
+    """All that is out of reach gets one value of the network's, whatever the crop's zoom."""
+    farthest = FARTHEST_M * factor
+    return torch.where(depth > REACH_M, farthest, depth.minimum(farthest))
 
 
 def without_chinks(depth: Tensor) -> Tensor:
@@ -79,7 +86,7 @@ class HRNet(DepthHRNet):
     """Learns the foliage without its chinks."""
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
-        return super().losses(images, without_chinks(target), factor)
+        return super().losses(images, without_chinks(within_reach(target, factor)), factor)
 
 
 class BaseAlone(DepthSFFNet):
@@ -87,7 +94,7 @@ class BaseAlone(DepthSFFNet):
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
         maps = [depth * factor for depth in self.net.coarse(images)]
-        return self.base_losses(maps, without_chinks(target))
+        return self.base_losses(maps, without_chinks(within_reach(target, factor)))
 
 
 class WithShapes(DepthSFFNet):

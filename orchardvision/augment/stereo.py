@@ -50,7 +50,8 @@ class StereoAugment(nn.Module):
                 torch.where(turned.view(-1, 1, 1, 1), x.flip(2), x).float()
                 for x in (left, right, maps)
             )
-            left, right = self.recolour(left), self._misaligned(self.recolour(right))
+            left = self.recolour(left)
+            right = self._misaligned(self.recolour(right))
             kept = self.erase(torch.ones_like(right[:, :1]))
             return left, torch.lerp(right.mean(dim=(2, 3), keepdim=True), right, kept), maps
 

@@ -105,7 +105,8 @@ class _Command(LightningCLI):
 
     def build_model(self, changes: dict[str, Any]) -> OrchardModel:
         """The model, given the `--model.*` options that were set."""
-        weights, revision = self.config.weights, self.config.revision
+        weights = self.config.weights
+        revision = self.config.revision
         return self.model_type.from_pretrained(weights, revision=revision, **changes)
 
     def build_trainer(self, callbacks: list[Any], logger: Any) -> Any:

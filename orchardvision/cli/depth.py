@@ -1,11 +1,14 @@
 """Estimate depth in metres from single photos.
 
-Writes 16-bit millimetre PNGs, float metres and colour pictures.
+Writes 16-bit millimetre PNGs, float metres with their error bounds, and colour pictures.
 """
 
 from argparse import ArgumentParser, Namespace
 
+import numpy as np
+
 from orchardvision.cli._report import Report, add_camera, add_inputs, add_weights
+from orchardvision.io.files import with_folder
 from orchardvision.io.frames import Capture
 
 
@@ -20,7 +23,7 @@ def run(args: Namespace) -> int:
 
 
 class DepthReport(Report):
-    entries = ("depth", "meters", "pictures")
+    entries = ("depth", "meters", "errors", "pictures")
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)
@@ -31,6 +34,7 @@ class DepthReport(Report):
         depth = self.model.predict(frame.image, camera=self.camera_file(frame))
         depth.save(self.out / "depth" / f"{name}.png")
         depth.save(self.out / "meters" / f"{name}.npy")
+        np.save(with_folder(self.out / "errors" / f"{name}.npy"), depth.errors_m)
         self.save_picture("pictures", name, depth)
         if depth.scale_assumed:
             self.assumed += 1

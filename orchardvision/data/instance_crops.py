@@ -200,7 +200,8 @@ def _choose_window(
         high = min(FRUIT_SIDES[1] / typical, MAX_ZOOM)
         low = min(FRUIT_SIDES[0] / typical, high / 2)
     else:
-        low, high = min(max(width / columns, height / rows), 1.0), 1.0
+        low = min(max(width / columns, height / rows), 1.0)
+        high = 1.0
     zoom = np.exp(rng.uniform(np.log(low), np.log(high)))
     stretch = np.exp(rng.uniform(-0.08, 0.08))
     extent = np.maximum(np.round([width / zoom * stretch, height / zoom / stretch]), 1)

@@ -25,7 +25,8 @@ def paste_smaller(image: RGB, fruit: MaskCrop, rng: np.random.Generator) -> Mask
     small = cv2.resize(layers.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
     small = cv2.GaussianBlur(small, (0, 0), rng.uniform(0.3, 0.9))  # distant fruit is out of focus
     x, y = rng.integers((image.shape[1] - width + 1, image.shape[0] - height + 1)).tolist()
-    patch, alpha = image[y : y + height, x : x + width], small[..., 3:]
+    patch = image[y : y + height, x : x + width]
+    alpha = small[..., 3:]
     patch[:] = (small[..., :3] * rng.uniform(0.7, 1) + (1 - alpha) * patch).clip(0, 255)
     return MaskCrop.from_array(alpha[..., 0] > 0.5, x, y)
 
@@ -64,10 +65,12 @@ def _outline(box: Box, rng: np.random.Generator) -> NDArray[np.float64]:
     side = max(x1 - x0, y1 - y0)
     along = np.linspace(-1, 1, 17)
     if rng.random() < TWIG_SHARE:
-        length, reach = side * rng.uniform(1, 2), rng.uniform(0, 0.35)
+        length = side * rng.uniform(1, 2)
+        reach = rng.uniform(0, 0.35)
         half_width = np.full_like(along, side * rng.uniform(0.03, 0.1))
     else:
-        length, reach = side * rng.uniform(0.35, 0.8), rng.uniform(0.15, 0.65)
+        length = side * rng.uniform(0.35, 0.8)
+        reach = rng.uniform(0.15, 0.65)
         half_width = length * rng.uniform(0.25, 0.65) * (1 - along**2) * (1 - 0.3 * along)
     midrib = length * (along + 1j * rng.uniform(-0.25, 0.25) * along**2)
     blade = np.concatenate([midrib + 1j * half_width, (midrib - 1j * half_width)[::-1]])

@@ -10,7 +10,8 @@ from orchardvision.io.files import PathLike, with_folder
 def write_ply(path: PathLike, points: np.ndarray, colours: np.ndarray) -> Path:
     """Writes (N, 3) metres with (N, 3) 8-bit RGB as binary PLY."""
     vertices = np.empty(len(points), [("place", "<f4", 3), ("colour", "u1", 3)])
-    vertices["place"], vertices["colour"] = points, colours
+    vertices["place"] = points
+    vertices["colour"] = colours
     header = [
         "ply",
         "format binary_little_endian 1.0",

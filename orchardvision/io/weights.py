@@ -11,7 +11,7 @@ from typing import Any
 from orchardvision.io.errors import InputError, field_of, reading
 from orchardvision.io.files import read_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS, CARD = FILES = ("config.json", "model.safetensors", "README.md")
 
 
@@ -37,11 +37,21 @@ class ModelConfig:
                 f"format {content['format_version']} is newer than this release reads "
                 f"({FORMAT_VERSION}); upgrade orchardvision"
             )
-        return cls(
-            field_of(content, "model", str),
-            field_of(content, "arguments", dict),
-            field_of(content, "credits", list),
-        )
+        model = field_of(content, "model", str)
+        arguments = field_of(content, "arguments", dict)
+        if content["format_version"] == 1:
+            arguments = _from_format_1(model, arguments)
+        return cls(model, arguments, field_of(content, "credits", list))
+
+
+def _from_format_1(model: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Spells out the depth models' settings that format 1 had no words for."""
+    if model in ("DepthHRNet", "DepthSFFNet"):
+        arguments = {"reach_m": None, "error_scale": 1.0} | arguments
+    if model == "DepthSFFNet":
+        architecture = field_of(arguments, "architecture", dict)
+        arguments["architecture"] = {"free_residual": False} | architecture
+    return arguments
 
 
 def read_config(folder: Path) -> ModelConfig:

@@ -7,6 +7,7 @@ from orchardvision.geometry.transforms import moved
 from orchardvision.geometry.vectors import unit
 from orchardvision.locate.spheres import Spheres, fit_spheres
 from orchardvision.locate.surfaces import Surface, sample_surface
+from orchardvision.predictors.depth import SCALE_ERROR
 from orchardvision.results import Axes, DepthMap, Fruits, Instances
 
 MIN_DEPTH_SHARE = 0.2
@@ -24,7 +25,6 @@ NO_SCALE = "with monocular depth, the size would only repeat the scale that was 
 
 # Like every bound here, these hold for nine in ten of the apples on 30 rendered frames.
 STEREO_ERROR_PX = 0.24
-MONOCULAR_ERROR = 0.18
 AXIS_SCORES = (0.1, 0.22, 0.36, 0.54, 0.65, 0.8)
 AXIS_ERRORS_DEG = (130, 100, 60, 29, 16, 11)
 
@@ -38,11 +38,11 @@ def measure_fruit(
     camera_to_robot: np.ndarray | None = None,
 ) -> Fruits:
     """The pick list, given each fruit's mask and axis and the frame's depth."""
-    spheres, depth_shares = _fit_each(found, depth.meters, camera)
+    spheres, depth_shares = _fit_each(found, depth, camera)
     absurd = _is_absurd(2 * spheres.radii) & (depth.source != "monocular")
     for every in spheres:
         every[absurd] = np.nan
-    centre_errors, diameter_errors = _errors(spheres, depth, camera)
+    centre_errors, diameter_errors = _errors(spheres, found, depth, camera)
     reasons = tuple(
         WRONG_DEPTH if wrong else _reason(2 * radius, error, depth)
         for radius, error, wrong in zip(spheres.radii, diameter_errors, absurd, strict=True)
@@ -76,8 +76,9 @@ def measure_fruit(
     )
 
 
-def _fit_each(found: Instances, meters: np.ndarray, camera: Camera) -> tuple[Spheres, np.ndarray]:
+def _fit_each(found: Instances, depth: DepthMap, camera: Camera) -> tuple[Spheres, np.ndarray]:
     """A sphere per fruit, NaN where there is too little depth; and each mask's share with depth."""
+    meters = depth.meters if depth.errors_m is None else np.where(depth.known, depth.meters, np.nan)
     depth_shares = np.zeros(len(found))
     surfaces = {}
     for index, mask in enumerate(found.crops):
@@ -109,15 +110,23 @@ def _reason(diameter: float, error: float, depth: DepthMap) -> str | None:
     return None if error <= MAX_DIAMETER_ERROR * diameter else NO_OUTLINE
 
 
-def _errors(spheres: Spheres, depth: DepthMap, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+def _errors(
+    spheres: Spheres, found: Instances, depth: DepthMap, camera: Camera
+) -> tuple[np.ndarray, np.ndarray]:
     """The (N,) 90% bounds on the centre and the diameter."""
     diameters = 2 * spheres.radii
     distances = np.linalg.norm(spheres.centres, axis=1)
     size = np.hypot(4.5 * spheres.spreads[:, 3], 0.9 * spheres.misfits**2 * diameters)
     place = np.hypot(1.16 * np.linalg.norm(spheres.spreads[:, :3], axis=1), 0.48 * size)
     # What the fit cannot see: all of a fruit's depth being off by one share.
-    share: float | np.ndarray = MONOCULAR_ERROR if depth.source == "monocular" else 0
-    if depth.source == "stereo":
+    share = np.zeros(len(found))
+    if depth.errors_m is not None:
+        for index in np.flatnonzero(np.isfinite(distances)):
+            bounds = found.crops[index].values_in(depth.errors_m)
+            share[index] = np.median(bounds[np.isfinite(bounds)]) / spheres.centres[index, 2]
+    elif depth.source == "monocular":
+        share += SCALE_ERROR
+    elif depth.source == "stereo":
         share = STEREO_ERROR_PX * spheres.centres[:, 2] / (camera.fx * camera.check_baseline())
     return np.hypot(place, share * distances), np.hypot(size, share * diameters)
 

@@ -50,7 +50,8 @@ class ReliefLoss(RelativeLoss):
         error = (prediction / target).log()
         terms = []
         for step in RELIEF_STEPS_PX:
-            sparse, sparse_known = error[..., ::step, ::step], known[..., ::step, ::step]
+            sparse = error[..., ::step, ::step]
+            sparse_known = known[..., ::step, ::step]
             for dim in (-1, -2):
                 both_known = sparse_known.narrow(dim, 1, sparse.shape[dim] - 1)
                 both_known = both_known & sparse_known.narrow(dim, 0, sparse.shape[dim] - 1)

@@ -25,7 +25,8 @@ def field_targets(points: Tensor, side: int) -> Tensor:
     """(B, 2, side, side): the unit vector from stem to calyx, within a cell of that line."""
     axis = (points[:, 1] - points[:, 0])[..., None, None]
     length = axis.norm(dim=1, keepdim=True)
-    direction, offsets = axis / length.clamp(min=1e-6), _offsets(points[:, 0], side)
+    direction = axis / length.clamp(min=1e-6)
+    offsets = _offsets(points[:, 0], side)
     along = (offsets * direction).sum(dim=1, keepdim=True)
     aside = (offsets - along * direction).norm(dim=1, keepdim=True)
     return direction * ((along >= 0) & (along <= length) & (aside < 1))

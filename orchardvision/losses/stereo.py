@@ -15,7 +15,8 @@ def disparity_loss(prediction: Tensor, target: Tensor) -> Tensor:
 
 def balanced_edge_loss(logits: Tensor, edges: Tensor) -> Tensor:
     """Cross-entropy in which, per image, each class is weighted by the other's share of pixels."""
-    known, edges = edges.isfinite(), edges.nan_to_num(0, 0, 0)
+    known = edges.isfinite()
+    edges = edges.nan_to_num(0, 0, 0)
     counts = known.sum(dim=(1, 2, 3), keepdim=True).clamp(min=1)
     share = edges.sum(dim=(1, 2, 3), keepdim=True) / counts
     weights = torch.lerp(share, 1 - share, edges)

@@ -87,7 +87,8 @@ def evaluate(
 
     evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type, **options)
     evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]
-    evaluator.params.areaRng, evaluator.params.areaRngLbl = [list(areas)], ["all"]
+    evaluator.params.areaRng = [list(areas)]
+    evaluator.params.areaRngLbl = ["all"]
     evaluator.params.iouThrs = np.array(thresholds)
     evaluator.evaluate()
     evaluator.accumulate()

@@ -162,8 +162,8 @@ class OrchardModel(Predictor, L.LightningModule):
             revision: A branch, tag or commit of the Hub repository.
             device: Where `predict` runs, such as "cuda". Results are always on the CPU.
             precision: Of `predict`. "bf16" and "fp16" are faster only on hardware that has them.
-            **changes: `lr`; for the segmenter `classes`, for depth `loss`, and for stereo
-                `max_disparity`. All else travels with the weights.
+            **changes: `lr`; for the segmenter `classes`, for stereo `max_disparity`, and for
+                depth `loss`, `reach_m` and `error_scale`. All else travels with the weights.
 
         Returns:
             The model, in evaluation mode.
@@ -180,7 +180,7 @@ class OrchardModel(Predictor, L.LightningModule):
         if fixed := sorted(changes.keys() - set(cls.adjustable)):
             raise InputError(
                 f"{', '.join(fixed)} cannot be set on trained weights, only "
-                f"{' and '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
+                f"{', '.join(cls.adjustable)}; build a new model, or fit with --from-scratch"
             )
         if precision not in DTYPES:
             raise InputError(f"precision is one of {', '.join(DTYPES)}, not {precision!r}")
@@ -261,7 +261,9 @@ class OrchardModel(Predictor, L.LightningModule):
                     f"{checkpoint_path}: is damaged, or holds objects that are unsafe to load"
                 ) from error
             with reading(checkpoint_path):
-                cls._check_family(ModelConfig.from_json(content.get("orchardvision")))
+                stored = ModelConfig.from_json(content.get("orchardvision"))
+                cls._check_family(stored)
+            changes = stored.arguments | changes  # which, unlike Lightning's, are migrated
         changes |= {"weights_only": True, "_instantiator": None, **cls._without_download()}
         return super().load_from_checkpoint(checkpoint_path, *args, **changes)
 

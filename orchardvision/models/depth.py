@@ -1,6 +1,7 @@
 """What every single-photo depth model shares: losses and scoring."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import torch
@@ -24,8 +25,9 @@ class DepthModel(DepthPredictor, OrchardModel):
 
     pipeline_tag = "depth-estimation"
     monitor = "val/abs_rel"
-    adjustable = ("lr", "loss")
+    adjustable = ("lr", "loss", "reach_m", "error_scale")
     net: nn.Module
+    _untuned: Callable[[Tensor], Tensor] | None = None
 
     def __init__(
         self, focal_px: float, depth_range: tuple[float, float], loss: LossName, papers: MaskedLoss
@@ -62,11 +64,29 @@ class DepthModel(DepthPredictor, OrchardModel):
             metrics["boundary_untruncated"] = DepthBoundaryError("untruncated")
         return MetricCollection(metrics)
 
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        if self.hparams["reach_m"] is not None:
+            # A bound method is not a submodule, so the copy is neither trained nor saved.
+            self._untuned = copy.deepcopy(self.net).eval().requires_grad_(False).forward
+
+    def on_fit_end(self) -> None:
+        self._untuned = None
+
+    def _with_sky(self, images: Tensor, target: Tensor, factor: Tensor) -> Tensor:
+        """Fills the holes that were out of reach before this run, as no sensor measures the sky."""
+        if self._untuned is None or target.isfinite().all():
+            return target
+        before = self._untuned(images)
+        is_sky = target.isnan() & (before > self.hparams["reach_m"])
+        return torch.where(is_sky, before * factor, target)
+
     def training_step(self, batch: dict[str, Tensor], batch_idx: int) -> Tensor:
         self.hparams["calibrated"] = bool(batch["calibrated"].all())
         factor = batch["factor"].view(-1, 1, 1, 1)
         near, far = self.hparams["depth_range"]
         target = batch["depth"].clamp(near * factor, far * factor)
+        target = self._with_sky(batch["image"], target, factor)
         return self.total_loss(self.losses(batch["image"], target, factor), len(target))
 
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:

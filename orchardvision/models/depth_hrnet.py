@@ -23,6 +23,8 @@ class DepthHRNet(DepthModel):
         focal_px: The focal length that photos are resized to. Higher is finer and slower.
         depth_range: The nearest and farthest output, in metres.
         calibrated: Whether the training photos had a known focal length. Training sets this.
+        reach_m: An output past this means only "far". Fine-tuning keeps the sky out there.
+        error_scale: A factor on the `errors_m` of each result.
         architecture: Changes to the preset, by the names in `HRNetConfig`.
         pretrained_encoder: Start "w18" from its ImageNet weights, which timm downloads.
         loss: The "paper"'s depth, gradient and normal loss in metres, or `ReliefLoss`.
@@ -51,6 +53,8 @@ class DepthHRNet(DepthModel):
         focal_px: float = DEFAULT_WORKING_FOCAL,
         depth_range: tuple[float, float] = (0.1, 20.0),
         calibrated: bool = True,
+        reach_m: float | None = None,
+        error_scale: float = 1.0,
         architecture: dict[str, Any] | None = None,
         pretrained_encoder: bool = True,
         loss: LossName = "paper",

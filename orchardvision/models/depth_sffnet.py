@@ -22,7 +22,7 @@ from orchardvision.models.depth import DepthModel, LossName
 from orchardvision.models.inference import Graph
 from orchardvision.models.presets import choose_preset, customised
 from orchardvision.nets.depth_bases import SMP_DECODERS
-from orchardvision.nets.sffnet import BASES, FACTOR, PRESETS, GuidedDepth
+from orchardvision.nets.sffnet import BASES, FACTOR, PRESETS, GuidedDepth, ReliefSFFNet
 from orchardvision.nets.sffnet.upsampler import known_at
 from orchardvision.predictors.upsampling import GuidedDepthPredictor
 
@@ -32,7 +32,8 @@ _OWN_LOSSES = {"bts": ScaleInvariantLoss, "jadn": WaveletLoss}
 class DepthSFFNet(GuidedDepthPredictor, DepthModel):
     """A base network that predicts quarter-size depth, and SFFNet, which restores the full size.
 
-    Both train together. SFFNet also learns from shrunken true depth, which `upsample` relies on.
+    Both train together. Except in the "paper" preset, SFFNet also learns from shrunken true depth,
+    which `upsample` relies on.
 
     Args:
         preset: "slim", "paper", or "tiny" for tests.
@@ -42,6 +43,8 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         focal_px: The focal length that photos are resized to. Higher is finer and slower.
         depth_range: The nearest and farthest output, in metres.
         calibrated: Whether the training photos had a known focal length. Training sets this.
+        reach_m: An output past this means only "far". Fine-tuning keeps the sky out there.
+        error_scale: A factor on the `errors_m` of each result.
         architecture: Changes to the preset, such as `encoder`, by the names in `SFFConfig`.
         pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
         loss: The "paper"'s, which is the base's own plus Charbonnier, or `ReliefLoss` for both.
@@ -72,6 +75,8 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         focal_px: float = DEFAULT_WORKING_FOCAL,
         depth_range: tuple[float, float] = (0.1, 20.0),
         calibrated: bool = True,
+        reach_m: float | None = None,
+        error_scale: float = 1.0,
         architecture: dict[str, Any] | None = None,
         pretrained_encoder: bool = True,
         loss: LossName = "paper",
@@ -93,7 +98,7 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
     def losses(self, images: Tensor, target: Tensor, factor: Tensor) -> dict[str, Tensor]:
         maps = self.net.coarse(images)
         losses = self.base_losses([depth * factor for depth in maps], target)
-        if self.net.sffnet is not None:
+        if isinstance(self.net.sffnet, ReliefSFFNet):
             varied, powers = vary_relief(target)
             measured = sense_coarsely(varied, FACTOR)
             refined, upsampled = self.net.restore(images, torch.cat([maps[-1], measured])).chunk(2)
@@ -101,6 +106,9 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
             truth = target.where(known_at(measured, target.shape[-2:]), torch.nan)
             # Back at the true relief, so that flattened maps count as much as the others.
             losses["upsampled"] = self.upsampled_loss(upsampled ** (1 / powers), truth)
+        elif self.net.sffnet is not None:
+            refined = self.net.restore(images, maps[-1]).clamp(min=self.net.depth_range[0])
+            losses["refined"] = self.refined_loss(refined * factor, target)
         return losses
 
     def base_losses(self, maps: list[Tensor], target: Tensor) -> dict[str, Tensor]:

@@ -3,12 +3,19 @@
 from typing import Any, overload
 
 import cv2
+import numpy as np
 
 from orchardvision.geometry.camera import CameraLike, assumed_focal, camera_of
 from orchardvision.geometry.resizing import to_working_focal
 from orchardvision.io.images import ImageLike, ImageList, load_image, to_network
 from orchardvision.predictors.base import Predictor
 from orchardvision.results import DepthMap
+
+SCALE_ERROR = 0.18
+CANOPY_ERROR_M = 0.25
+EDGE_ERROR = 0.5
+"""As a share of the step in depth within `EDGE_PX`."""
+EDGE_PX = 9
 
 
 class DepthPredictor(Predictor):
@@ -46,5 +53,24 @@ class DepthPredictor(Predictor):
         focal = known or assumed_focal(height, width)
         working, factor = to_working_focal(pixels, focal, settings["focal_px"])
         [depth] = self.infer(to_network(working)[None])
+        bounds = settings["error_scale"] * error_bounds(depth[0, 0], settings["reach_m"])
         meters = cv2.resize(depth[0, 0] * factor, (width, height), interpolation=cv2.INTER_LINEAR)
-        return DepthMap(meters, known is None, lens, pixels, source="monocular")
+        errors = cv2.resize(bounds * factor, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        return DepthMap(meters, known is None, lens, pixels, "monocular", errors)
+
+
+def error_bounds(depth: np.ndarray, reach_m: float | None) -> np.ndarray:
+    """Bounds on the errors of an (H, W) map at the working focal length.
+
+    Three things go wrong: the scene's scale, a leaf's place within the canopy, and the side of an
+    edge that a pixel is on.
+    """
+    around = np.ones((EDGE_PX, EDGE_PX), np.uint8)
+    nearest = cv2.erode(depth, around)
+    step = cv2.dilate(depth, around) - nearest
+    bounds = np.sqrt((SCALE_ERROR * depth) ** 2 + CANOPY_ERROR_M**2 + (EDGE_ERROR * step) ** 2)
+    if reach_m is not None:
+        # Between a leaf and the sky, the network leaves pixels in mid-air.
+        beside_far = cv2.dilate(depth, np.ones((5, 5), np.uint8)) > reach_m
+        bounds[beside_far & (depth > np.minimum(1.5 * nearest, reach_m))] = np.inf
+    return bounds

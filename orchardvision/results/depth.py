@@ -31,6 +31,8 @@ class DepthMap(Result):
         camera: The camera, if it is known.
         image: The photo, which colours a point cloud.
         source: "sensor", "stereo" or "monocular".
+        errors_m: For monocular depth, (H, W) bounds that nine in ten errors should keep within.
+            Infinite for the sky and all else that is out of the model's reach.
     """
 
     meters: np.ndarray
@@ -38,6 +40,13 @@ class DepthMap(Result):
     camera: Camera | None = None
     image: RGB | None = None
     source: DepthSource = "sensor"
+    errors_m: np.ndarray | None = None
+
+    @property
+    def known(self) -> np.ndarray:
+        """(H, W) whether each pixel has a depth that is neither a hole nor out of reach."""
+        known = np.isfinite(self.meters)
+        return known if self.errors_m is None else known & np.isfinite(self.errors_m)
 
     @classmethod
     def of(cls, depth: DepthLike, depth_scale: float | None = None) -> DepthMap:
@@ -60,7 +69,7 @@ class DepthMap(Result):
     def save(self, path: PathLike) -> Path:
         """Writes `.png` as 16-bit millimetres, or `.npy`, `.tiff` or `.pfm` as float metres.
 
-        `.ply` is a coloured point cloud of the known pixels, in the optical frame. For the colour
+        `.ply` is a coloured point cloud of the `known` pixels, in the optical frame. For the colour
         picture, use `plot().save(path)`.
         """
         meters = self.meters
@@ -68,7 +77,7 @@ class DepthMap(Result):
             return write_depth(path, meters)
         if self.camera is None or self.scale_assumed:
             raise InputError(f"{path}: a point cloud needs depth that was made with a camera")
-        known = np.isfinite(meters)
+        known = self.known
         colours = np.full(3, 200) if self.image is None else self.image[known]
         return write_ply(path, self.camera.unproject(meters)[known], colours)
 

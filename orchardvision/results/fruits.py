@@ -140,9 +140,8 @@ class Fruits(FruitRows):
     def _cloud(self) -> tuple[np.ndarray, np.ndarray]:
         """The scene at about 320 points across, then the spheres in cyan and the axes."""
         step = max(self.camera.width // 320, 1)
-        depth = self.depth.meters[::step, ::step]
-        rows, columns = step * np.argwhere(np.isfinite(depth)).T
-        scene = self.camera.rays(columns, rows) * depth[np.isfinite(depth), None]
+        rows, columns = step * np.argwhere(self.depth.known[::step, ::step]).T
+        scene = self.camera.rays(columns, rows) * self.depth.meters[rows, columns, None]
         if self.camera_to_robot is not None:
             scene = moved(scene, self.camera_to_robot)
         shown = self[self.located]

@@ -149,3 +149,13 @@ def test_no_fruit():
     assert fruits.plot().size == (640, 480)
     assert fruits.save("a.csv").read_text("utf-8-sig").startswith("fruit,class")
     assert fruits.save("a.ply").stat().st_size
+
+
+@pytest.mark.parametrize("bound", [0.05, 0.4, np.inf])
+def test_a_depth_maps_own_bound_becomes_the_centres(bound):
+    meters, masks = scenes.balls(CAMERA, [(0, 0, 1, 0.08)])
+    plain = measure(meters, masks)
+    depth = DepthMap(meters, source="monocular", errors_m=np.full_like(meters, bound))
+    fruits = measuring.measure_fruit(plain.instances, plain.directions, depth, CAMERA)
+    expected = bound if np.isfinite(bound) else np.nan
+    np.testing.assert_allclose(fruits.center_errors_m, expected, atol=0.002)

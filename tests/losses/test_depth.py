@@ -10,6 +10,7 @@ from orchardvision.losses import (
     DepthLoss,
     LogDepthLoss,
     RelativeLoss,
+    ReliefLoss,
     ScaleInvariantLoss,
     WaveletLoss,
     mask_loss,
@@ -21,6 +22,7 @@ DEPTH_LOSSES = [
     DepthLoss,
     LogDepthLoss,
     RelativeLoss,
+    ReliefLoss,
     ScaleInvariantLoss,
     WaveletLoss,
 ]
@@ -98,4 +100,15 @@ def test_detection_losses_on_paper():
     dice = (2 * 2 + 1) / (1 + 4 + 1)
     assert mask_loss(torch.zeros(1, 2, 2), torch.ones(1, 2, 2)) == pytest.approx(
         math.log(2) + 1 - dice
+    )
+
+
+def test_relief_ignores_scale_and_counts_a_missed_step():
+    truth = torch.ones(1, 1, 2, 2)
+    assert ReliefLoss().terms(3 * truth, truth)["relief"] == 0
+    truth[..., 1] = math.exp(0.1)
+    # Of the eight terms, only the neighbours across miss: by 0.1, which is the knee.
+    expected = 3 * 0.1 * math.log(2) / 8
+    assert ReliefLoss().terms(torch.ones(1, 1, 2, 2), truth)["relief"] == pytest.approx(
+        expected, 1e-4
     )

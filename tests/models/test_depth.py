@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 from orchardvision import DepthHRNet, DepthMap
 from orchardvision.augment import DepthAugment
 from orchardvision.data import DepthData
 from orchardvision.data.depth import DepthCrops
+from orchardvision.predictors.depth import CANOPY_ERROR_M, SCALE_ERROR
 from tests import scenes
 from tests.training import trainer
 
@@ -141,3 +143,52 @@ def test_picture_is_red_near_blue_far_and_black_where_unknown():
     near, far, hole = (picture.getpixel(point) for point in ((24, 22), (90, 5), (2, 62)))
     assert (np.argmax(near), np.argmax(far), hole) == (0, 2, (0, 0, 0))
     assert picture.width > 96
+
+
+class LeafAgainstSky(DepthHRNet):
+    """1 m on the left and 8 m on the right, with a column in mid-air between them."""
+
+    def forward(self, images):
+        depth = torch.ones_like(images[:, :1])
+        depth[..., 48] = 3
+        depth[..., 49:] = 8
+        return depth
+
+
+def test_the_error_bound_on_paper():
+    model = LeafAgainstSky("tiny", focal_px=100, error_scale=2)
+    errors = model.predict(scenes.photo(), camera=scenes.CAMERA).errors_m
+    assert errors[0, 0] == pytest.approx(2 * np.hypot(SCALE_ERROR, CANOPY_ERROR_M))
+    assert errors[0, 47] > 7  # half of the step, twice
+    assert np.isfinite(errors).all()
+
+
+def test_what_is_out_of_reach_stays_out_of_a_point_cloud():
+    model = LeafAgainstSky("tiny", focal_px=100, reach_m=6)
+    depth = model.predict(scenes.photo(), camera=scenes.CAMERA)
+    assert depth.known[:, :48].all()
+    assert not depth.known[:, 48:].any()
+    assert f"element vertex {48 * 64}\n".encode() in depth.save("a.ply").read_bytes()
+
+
+def test_fine_tuning_keeps_the_sky_that_the_sensor_never_measured():
+    image = torch.full((2, 3, 32, 32), 0.2)
+    image[..., :16, :] = 1
+    image += 0.05 * torch.rand_like(image)
+    is_sky = image[:, :1] > 0.5
+    known = {"image": image, "factor": torch.ones(2), "calibrated": torch.ones(2, dtype=bool)}
+
+    def fit(model, sky, leaves):
+        batch = known | {"depth": torch.where(is_sky, sky, leaves)}
+        trainer(max_epochs=1).fit(model, DataLoader([batch] * 50, batch_size=None))
+        return model
+
+    start = fit(DepthHRNet("tiny", loss="relative", lr=1e-2), 8.0, 2.0).save_pretrained("start")
+    skies = {}
+    for reach in (6, None):
+        model = fit(DepthHRNet.from_pretrained(start, reach_m=reach, lr=1e-2), torch.nan, 0.4)
+        depth = model.eval()(image).detach()
+        assert depth[~is_sky].median() < 0.8
+        skies[reach] = depth[is_sky].median()
+    assert skies[6] == pytest.approx(8, rel=0.2)
+    assert skies[None] != pytest.approx(8, rel=0.2)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from orchardvision import ApplePose, Camera, export
 from orchardvision.cli import main
 from orchardvision.data import KeypointData
 from orchardvision.io.weights import FORMAT_VERSION
+from orchardvision.models.depth_hrnet import DepthHRNet
 from tests import scenes
 from tests.training import trainer
 
@@ -76,9 +78,19 @@ def test_loading_runs_nothing_that_a_file_names():
     assert not Path("sprung").exists()
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_what_a_release_stored_still_opens(version):
-    folder = STORED / str(version)
+def test_every_format_has_a_stored_sample():
+    assert {int(folder.name) for folder in STORED.iterdir()} == set(range(1, FORMAT_VERSION + 1))
+
+
+def test_format_2_still_opens():  # it changed the config alone
+    folder = DepthHRNet("tiny").save_pretrained("weights")
+    shutil.copy(STORED / "2/config.json", folder)
+    model = DepthHRNet.from_pretrained(folder)
+    assert (model.hparams["reach_m"], model.hparams["error_scale"]) == (6, 1.5)
+
+
+def test_format_1_still_opens():
+    folder = STORED / "1"
     expected = np.array(json.loads((folder / "keypoints.json").read_text()), np.float32)
     resumed = ApplePose.load_from_checkpoint(folder / "last.ckpt", "cpu")
     for model in (

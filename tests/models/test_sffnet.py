@@ -1,21 +1,23 @@
 """DepthSFFNet: its bases, SFFNet's invariances, and upsampling a sensor's depth."""
 
+import json
 import math
 
 import numpy as np
 import pytest
 import segmentation_models_pytorch as smp
+import timm
 import torch
 from PIL import Image
 from torch.nn import functional as F
 
 from orchardvision import DepthMap, DepthSFFNet
 from orchardvision.augment.coarse import sense_coarsely, shrink_depth
-from orchardvision.nets.depth_bases import SMP_DECODERS
+from orchardvision.nets.depth_bases import SMP_DECODERS, dinov2
 from orchardvision.nets.depth_bases.bts import planar_depth
-from orchardvision.nets.sffnet import SFFNet
+from orchardvision.nets.sffnet import ReliefSFFNet, SFFNet
 from tests import scenes
-from tests.training import millions
+from tests.training import millions, trainer
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,7 @@ def test_planar_guidance_on_paper():
 def test_untrained_sffnet_interpolates_log_depth():
     coarse = torch.rand(1, 1, 5, 6) + 1
     expected = F.interpolate(coarse.log(), scale_factor=4, mode="bilinear").exp()
-    torch.testing.assert_close(SFFNet(8)(torch.rand(1, 3, 20, 24), coarse), expected)
+    torch.testing.assert_close(ReliefSFFNet(8)(torch.rand(1, 3, 20, 24), coarse), expected)
 
 
 def test_shrinking_invents_no_depth():
@@ -163,3 +165,59 @@ def test_bad_arguments():
         DepthSFFNet("tiny", base="unet", architecture={"encoder": "hf-hub:a/b"})
     with pytest.raises(ValueError, match="refine=False"):
         DepthSFFNet("tiny", refine=False).upsample(scenes.photo(), coarse_depth())
+
+
+def test_the_papers_sffnet_adds_a_free_residual_to_bilinear_depth():
+    net, coarse = SFFNet(8).eval(), torch.rand(1, 1, 5, 6) + 1
+    images = torch.rand(1, 3, 20, 24)
+    expected = F.interpolate(coarse, scale_factor=4, mode="bilinear")
+    torch.testing.assert_close(net(images, coarse), expected)
+    net.output.register_forward_hook(lambda layer, inputs, output: output + 7)
+    torch.testing.assert_close(net(images, coarse), expected + 7)
+
+
+def test_the_papers_loss_is_the_bases_plus_charbonnier():
+    assert DepthSFFNet.presets["paper"]["bts"].free_residual
+    model = DepthSFFNet("tiny", base="bts", architecture={"free_residual": True}).eval()
+    images, target = torch.rand(2, 3, 64, 64), torch.full((2, 1, 64, 64), 2.0)
+    losses = model.losses(images, target, torch.ones(2, 1, 1, 1))
+    assert losses.keys() == {"depth_4", "refined"}
+    expected = ((model(images) - 2) ** 2 + 1e-6).sqrt().mean()
+    torch.testing.assert_close(losses["refined"], expected)
+
+
+def test_the_paper_preset_of_format_1_keeps_its_network(tmp_path):
+    small = {"encoder": "mobilenetv3_small_050", "widths": [8] * 5, "free_residual": False}
+    model = DepthSFFNet("paper", architecture=small, pretrained_encoder=False)
+    torch.nn.init.normal_(model.net.sffnet.output.weight)
+    fitting = trainer()
+    fitting.strategy.connect(model)
+    fitting.save_checkpoint("a.ckpt")
+
+    def as_format_1(arguments):
+        del arguments["architecture"]["free_residual"]
+        del arguments["reach_m"], arguments["error_scale"]
+
+    checkpoint = torch.load("a.ckpt")
+    config = checkpoint["orchardvision"] = json.loads(json.dumps(checkpoint["orchardvision"]))
+    config["format_version"] = 1
+    as_format_1(config["arguments"])
+    as_format_1(checkpoint["hyper_parameters"])
+    torch.save(checkpoint, "a.ckpt")
+    (model.save_pretrained("old") / "config.json").write_text(json.dumps(config))
+    expected = model.predict(scenes.photo()).meters
+    for old in (DepthSFFNet.from_pretrained("old"), DepthSFFNet.load_from_checkpoint("a.ckpt")):
+        assert np.array_equal(old.predict(scenes.photo()).meters, expected)
+
+
+def test_the_dinov2_base_stores_its_head_alone(monkeypatch):
+    encoder = timm.create_model(dinov2.ENCODER, dynamic_img_size=True).eval().requires_grad_(False)
+    monkeypatch.setattr(dinov2, "frozen_encoder", lambda: encoder)
+    model = DepthSFFNet("tiny", base="dinov2")
+    torch.nn.init.normal_(model.net.base.output.weight, std=0.1)
+    depth = model.predict(scenes.photo(size=(61, 97))).meters
+    assert depth.shape == (61, 97)
+    assert depth.std() > 0
+    assert millions(model) < 0.1
+    loaded = DepthSFFNet.from_pretrained(model.save_pretrained("head"))
+    assert np.array_equal(loaded.predict(scenes.photo(size=(61, 97))).meters, depth)

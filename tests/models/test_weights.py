@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from orchardvision import AppleMaskRCNN, DepthHRNet
 from orchardvision.io.hub import BUNDLED
+from orchardvision.io.weights import FORMAT_VERSION
 from orchardvision.nets.mask_rcnn import PRESETS
 
 
@@ -49,7 +50,7 @@ def test_another_models_weights(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda config: config.update(format_version=2), "newer.*upgrade"),
+        (lambda config: config.update(format_version=FORMAT_VERSION + 1), "newer.*upgrade"),
         (lambda config: config.pop("format_version"), "not written by orchardvision"),
         (lambda config: config["arguments"]["architecture"].update(width=16), "do not fit"),
         (lambda config: config["arguments"]["architecture"].update(encoder="hf-hub:a/b"), "no enc"),

@@ -33,7 +33,8 @@ def planar_depth(planes: Tensor, cell: int) -> Tensor:
     Depth is a share of the farthest, and lies on one plane within each cell.
     """
     tilt, heading, distance = planes.float().sigmoid().split(1, dim=1)
-    tilt, heading = tilt * math.pi / 3, heading * 2 * math.pi
+    tilt = tilt * math.pi / 3
+    heading = heading * 2 * math.pi
     offsets = (torch.arange(cell).to(tilt) - (cell - 1) / 2) / cell
     across, down = offsets.repeat(cell), offsets.repeat_interleave(cell)
     lean = heading.cos() * across[:, None, None] + heading.sin() * down[:, None, None]
@@ -91,9 +92,11 @@ class BTS(DepthBase):
         self.pyramid = pyramid
         top, *skips = pyramid.widths
         at16, at8, at4, at2, full = widths
-        self.to16, self.to8 = UpStep(top, at16, skips[0]), UpStep(at16, at8, skips[1])
+        self.to16 = UpStep(top, at16, skips[0])
+        self.to8 = UpStep(at16, at8, skips[1])
         self.context = DenseASPP(at8)
-        self.to4, self.to2 = UpStep(at8 // 2, at4, skips[2] + 1), UpStep(at4, at2, skips[3] + 1)
+        self.to4 = UpStep(at8 // 2, at4, skips[2] + 1)
+        self.to2 = UpStep(at4, at2, skips[3] + 1)
         self.to1 = UpStep(at2, full, 4, norm=False)
         self.planes8, self.planes4, self.planes2 = (_reduction(w, 3) for w in (at8 // 2, at4, at2))
         self.direct = _reduction(full, 1)

@@ -27,7 +27,8 @@ class JointAttention(nn.Module):
             nn.ReLU(),
             nn.Conv2d(narrow, narrow, 3, padding=1),
         )
-        self.shortcut, self.restore = nn.Conv2d(narrow, narrow, 1), nn.Conv2d(narrow, width, 1)
+        self.shortcut = nn.Conv2d(narrow, narrow, 1)
+        self.restore = nn.Conv2d(narrow, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
         narrow = self.reduce(features)
@@ -50,7 +51,8 @@ class Distillation(nn.Module):
         self.attention = JointAttention(width)
 
     def forward(self, features: Tensor) -> Tensor:
-        kept, refined = [], features
+        kept = []
+        refined = features
         for keep, refine in zip(self.keep, self.refine, strict=True):
             kept.append(keep(refined))
             refined = refine(refined)

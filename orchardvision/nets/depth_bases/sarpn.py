@@ -27,7 +27,8 @@ class Level(nn.Module):
 
     def __init__(self, encoder_widths: list[int], width: int, is_top: bool) -> None:
         super().__init__()
-        each, half = max(width // 4, 1), max(width // 2, 1)
+        each = max(width // 4, 1)
+        half = max(width // 2, 1)
         self.projections = nn.ModuleList(UpProjection(inputs, each) for inputs in encoder_widths)
         self.fuse = conv_bn_relu(each * len(encoder_widths), width)
         self.top = conv_bn_relu(encoder_widths[0], width, 1) if is_top else None
@@ -63,7 +64,8 @@ class SARPN(DepthBase):
         )
 
     def logits(self, images: Tensor) -> list[Tensor]:
-        maps, outputs = self.pyramid(images), list[Tensor]()
+        maps = self.pyramid(images)
+        outputs: list[Tensor] = []
         for level, like in zip(self.levels, maps, strict=False):
             outputs.append(level(maps, like, outputs))
         return outputs

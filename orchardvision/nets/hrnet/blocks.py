@@ -48,7 +48,8 @@ class CBAM(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         hidden = max(channels // 16, 1)
-        expand, norm = nn.Linear(hidden, channels), nn.BatchNorm2d(1)
+        expand = nn.Linear(hidden, channels)
+        norm = nn.BatchNorm2d(1)
         self.channel = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), expand)
         self.spatial = nn.Sequential(nn.Conv2d(2, 1, 7, padding=3, bias=False), norm)
         for parameter in (expand.weight, expand.bias, norm.weight):

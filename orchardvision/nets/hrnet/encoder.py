@@ -14,7 +14,8 @@ class AttentiveExchange(nn.Module):
 
     def __init__(self, module: Any, start_as_sum: bool) -> None:
         super().__init__()
-        self.branches, self.resamplers = module.branches, module.fuse_layers
+        self.branches = module.branches
+        self.resamplers = module.fuse_layers
         widths = module.num_in_chs
         self.fusions = nn.ModuleList(AttentionFusion(w, len(widths), start_as_sum) for w in widths)
 
@@ -36,11 +37,13 @@ def hrnet_encoder(config: HRNetConfig, dense: bool, cbam: bool, pretrained: bool
         return nn.Sequential(DenseBlock(inputs, outputs, config.growth), nn.ReLU(inplace=True))
 
     if dense:
-        stem, stage1 = encoder.conv2.out_channels, encoder.layer1[-1].conv3.out_channels
+        stem = encoder.conv2.out_channels
+        stage1 = encoder.layer1[-1].conv3.out_channels
         encoder.layer1 = densified(encoder.layer1, stem, stage1)
     for stage in (encoder.stage2, encoder.stage3, encoder.stage4):
         if dense:
-            first, width = stage[0], stage[0].num_in_chs[-1]  # the last branch is the new one
+            first = stage[0]
+            width = stage[0].num_in_chs[-1]  # the last branch is the new one
             first.branches[-1] = densified(first.branches[-1], width, width)
         if cbam:
             for index, module in enumerate(stage):

@@ -85,7 +85,8 @@ class MaskRCNN(nn.Module):
         logits, boxes = self.box_head(features, [boxes])
         # One fruit has one class, so classes share the objectness and suppress each other.
         scores = ((1 - logits.softmax(dim=1)[:, 0]) * quality).sqrt()
-        labels, boxes = logits[:, 1:].argmax(dim=1), clipped(boxes, size)
+        labels = logits[:, 1:].argmax(dim=1)
+        boxes = clipped(boxes, size)
         usable = (scores >= min_score) & is_wide_enough(boxes)
         boxes, scores, labels = boxes[usable], scores[usable], labels[usable]
         keep = ops.nms(boxes, scores, self.config.nms_iou)
@@ -101,7 +102,8 @@ class MaskRCNN(nn.Module):
         """The training losses by name. A batch without masks never runs the mask head."""
         size = (images.shape[-2], images.shape[-1])
         maps = self.pyramid(self.input(images))
-        features, candidates = RegionFeatures(maps), self.proposals(maps)
+        features = RegionFeatures(maps)
+        candidates = self.proposals(maps)
         regions, owners = [], []
         for boxes, logits, target in zip(candidates.boxes, candidates.logits, targets, strict=True):
             limit = TRAINING_PROPOSALS + len(target["boxes"])

@@ -63,7 +63,8 @@ class ProposalNetwork(nn.Module):
         return Candidates(anchors, boxes.view(batch, -1, 4), logits.float().view(batch, -1))
 
     def _anchors(self, levels: list[Tensor]) -> Tensor:
-        config, anchors = self.config, []
+        config = self.config
+        anchors = []
         for level, stride, size in zip(
             levels, config.anchor_strides, config.anchor_sizes, strict=True
         ):
@@ -80,7 +81,8 @@ class ProposalNetwork(nn.Module):
         boxes: Tensor, logits: Tensor, size: tuple[int, int], min_score: float | Tensor, limit: int
     ) -> tuple[Tensor, Tensor]:
         """One image's best distinct (N, 4) boxes and their (N,) scores."""
-        scores, boxes = logits.detach().sigmoid(), clipped(boxes.detach(), size)
+        scores = logits.detach().sigmoid()
+        boxes = clipped(boxes.detach(), size)
         usable = (scores >= min_score) & is_wide_enough(boxes)
         scores, order = scores[usable].sort(descending=True)
         boxes, scores = boxes[usable][order[: 6 * limit]], scores[: 6 * limit]

@@ -53,7 +53,8 @@ class ShuffleUnit(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         if self.bypass:
-            kept, used = self.bypass(features), features
+            kept = self.bypass(features)
+            used = features
         else:
             kept, used = features.chunk(2, dim=1)
         pair = [half.movedim(1, -1) for half in (kept, self.body(used))]

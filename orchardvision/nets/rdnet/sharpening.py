@@ -35,7 +35,8 @@ class LikePooling(nn.Module):
     def forward(self, values: Tensor, clues: Tensor) -> tuple[Tensor, ...]:
         guide = self.guide(clues).float().permute(0, 2, 3, 1)
         looks, trust, gains = guide.split((_EMBEDDING, 1, self.gains), dim=-1)
-        looks, trust = self._windows(looks), self._windows(trust, fill=-10)
+        looks = self._windows(looks)
+        trust = self._windows(trust, fill=-10)
         steps = torch.arange(WINDOW, device=values.device) * self.log_falloff.exp()
         places = torch.stack(torch.meshgrid(steps, steps, indexing="ij"), dim=-1).view(-1, 2)
         places = places.expand_as(looks[..., :2])

@@ -20,32 +20,39 @@ class SFFConfig:
         guide_width: SFFNet's channels.
         full_size_guide: SFFNet's last layer also reads the photo's full-size features, whose
             detail a narrow network would lose on the way down and up.
+        free_residual: SFFNet reads metres and adds any correction, as in the paper. Otherwise it
+            reads and corrects local relief, and so works at any distance.
     """
 
     encoder: str
     widths: tuple[int, ...]
     guide_width: int
     full_size_guide: bool
+    free_residual: bool
     mean: tuple[float, ...] = IMAGENET_MEAN
     std: tuple[float, ...] = IMAGENET_STD
 
 
 def _preset(
-    encoder: str, guide_width: int, full_size_guide: bool, **bases: tuple[str, tuple[int, ...]]
+    encoder: str,
+    guide_width: int,
+    full_size_guide: bool,
+    free_residual: bool,
+    **bases: tuple[str, tuple[int, ...]],
 ) -> dict[str, SFFConfig]:
-    return {
-        base: SFFConfig(*bases.get(base, (encoder, ())), guide_width, full_size_guide)
-        for base in BASES
-    }
+    sffnet = guide_width, full_size_guide, free_residual
+    return {base: SFFConfig(*bases.get(base, (encoder, ())), *sffnet) for base in BASES}
 
 
-_MOBILE, _RESNET = "mobilenetv3_large_100.ra_in1k", "resnet50.a1_in1k"
+_MOBILE = "mobilenetv3_large_100.ra_in1k"
+_RESNET = "resnet50.a1_in1k"
 _TINY = "mobilenetv3_small_050"
 PRESETS = {
     "slim": _preset(
         _MOBILE,
         guide_width=16,
         full_size_guide=True,
+        free_residual=False,
         jadn=(_MOBILE, (64, 64, 48, 32)),
         sarpn=(_MOBILE, (32, 32, 32, 16, 8)),
         bts=(_MOBILE, (64, 64, 32, 16, 8)),
@@ -56,6 +63,7 @@ PRESETS = {
         _RESNET,
         guide_width=64,
         full_size_guide=False,
+        free_residual=True,
         jadn=(_RESNET, (512, 256, 128, 128, 128)),
         sarpn=("legacy_senet154.in1k", (1024, 512, 256, 128, 64)),
         bts=(_RESNET, (512, 256, 128, 64, 32)),
@@ -66,6 +74,7 @@ PRESETS = {
         _TINY,
         guide_width=8,
         full_size_guide=True,
+        free_residual=False,
         jadn=(_TINY, (8, 8, 8, 8)),
         sarpn=(_TINY, (8, 8, 8, 4, 4)),
         bts=(_TINY, (8, 8, 8, 8, 4)),

@@ -12,7 +12,7 @@ from orchardvision.nets import hrnet
 from orchardvision.nets.blocks import ImageInput
 from orchardvision.nets.depth_bases.base import Pyramid
 from orchardvision.nets.sffnet.config import SFFConfig
-from orchardvision.nets.sffnet.upsampler import SFFNet
+from orchardvision.nets.sffnet.upsampler import ReliefSFFNet, SFFNet
 from orchardvision.predictors.upsampling import FACTOR
 
 _DECODERS: dict[str, Any] = {"jadn": bases.JADNStyle, "sarpn": bases.SARPN, "bts": bases.BTS}
@@ -58,7 +58,8 @@ class GuidedDepth(nn.Module):
         super().__init__()
         self.depth_range = depth_range
         self.base = _build_base(base, config, depth_range, pretrained)
-        self.sffnet = SFFNet(config.guide_width, config.full_size_guide) if refine else None
+        upsampler = SFFNet if config.free_residual else ReliefSFFNet
+        self.sffnet = upsampler(config.guide_width, config.full_size_guide) if refine else None
         if refine and self.base.strides[-1] > FACTOR:
             raise InputError("SFFNet needs a base that reaches stride 4: give at least four widths")
         self.shrink = FACTOR // self.base.strides[-1] if refine else 1

@@ -65,18 +65,19 @@ def local_relief(log_depth: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
 class SFFNet(nn.Module):
     """From (B, 3, 4h, 4w) RGB in [0, 1] and (B, 1, h, w) depth to (B, 1, 4h, 4w) depth.
 
-    It sees only local relief, and its correction is in proportion to that, so any unit of depth
-    serves and a flat wall does not take on the pattern of its paint. It starts as bilinear
-    interpolation of log depth. Holes (NaN or 0) do not affect the rest; their own output is
-    finite and means nothing.
+    This is the paper's: bilinear interpolation plus a free residual, which starts at 0. The output
+    in a hole (NaN or 0) is finite and means nothing.
 
     Depth may also be (kB, 1, h, w), for k versions of each image's depth.
     """
 
+    depth_channels = 1
+
     def __init__(self, width: int = 64, full_size_guide: bool = False) -> None:
         super().__init__()
         self.full_size_guide = full_size_guide
-        self.photo, self.depth = _shallow_features(3, width), _shallow_features(2, width)
+        self.photo = _shallow_features(3, width)
+        self.depth = _shallow_features(self.depth_channels, width)
         self.downs = nn.ModuleList(_conv_relu(width, width, stride=2) for _ in range(2))
         self.fusions = nn.ModuleList(SelectiveFusion(width) for _ in range(2))
         self.ups = nn.ModuleList(
@@ -92,23 +93,40 @@ class SFFNet(nn.Module):
 
     def forward(self, images: Tensor, depth: Tensor) -> Tensor:
         known = depth.isfinite() & (depth > 0)
-        log_depth = torch.where(known, depth.float(), 1).log()
-        offsets, spread = local_relief(log_depth, known)
-        relief = torch.cat([3 * offsets, spread.tanh()], dim=1).to(images)
-        residual = self._residual(images, relief)
-        maps = torch.cat([log_depth, known, spread], dim=1)
-        total, weight, spread = F.interpolate(maps, scale_factor=FACTOR, mode="bilinear").split(
-            1, 1
-        )
-        return (total / weight.clamp(min=1e-6) + spread * residual.float().tanh()).exp()
+        depth = torch.where(known, depth.float(), 0)
+        return _enlarged(depth, known) + self._residual(images, depth).float()
 
-    def _residual(self, images: Tensor, relief: Tensor) -> Tensor:
+    def _residual(self, images: Tensor, coarse: Tensor) -> Tensor:
         guides = [self.photo((4 * images - 2).contiguous(memory_format=torch.channels_last))]
         for down in self.downs:
             guides.append(down(guides[-1]))
-        if (versions := len(relief) // len(images)) > 1:
+        if (versions := len(coarse) // len(images)) > 1:
             guides = [torch.cat([guide] * versions) for guide in guides]
-        features = self.depth(relief.contiguous(memory_format=torch.channels_last))
+        features = self.depth(coarse.to(images).contiguous(memory_format=torch.channels_last))
         for fuse, up in zip(self.fusions, self.ups, strict=True):
             features = up(fuse(guides.pop(), features.relu()))
         return self.output((features + guides.pop() if self.full_size_guide else features).relu())
+
+
+class ReliefSFFNet(SFFNet):
+    """Sees only local relief, and corrects log depth in proportion to that.
+
+    So any unit of depth serves, a flat wall does not take on the pattern of its paint, and holes do
+    not affect the rest.
+    """
+
+    depth_channels = 2
+
+    def forward(self, images: Tensor, depth: Tensor) -> Tensor:
+        known = depth.isfinite() & (depth > 0)
+        log_depth = torch.where(known, depth.float(), 1).log()
+        offsets, spread = local_relief(log_depth, known)
+        residual = self._residual(images, torch.cat([3 * offsets, spread.tanh()], dim=1))
+        spread = F.interpolate(spread, scale_factor=FACTOR, mode="bilinear")
+        return (_enlarged(log_depth, known) + spread * residual.float().tanh()).exp()
+
+
+def _enlarged(values: Tensor, known: Tensor) -> Tensor:
+    """Bilinear interpolation among the known values alone. The others must be 0."""
+    both = F.interpolate(torch.cat([values, known], dim=1), scale_factor=FACTOR, mode="bilinear")
+    return both[:, :1] / both[:, 1:].clamp(min=1e-6)
