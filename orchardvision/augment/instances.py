@@ -12,7 +12,7 @@ from orchardvision.augment.light import OrchardLight
 
 
 class InstanceAugment(nn.Module):
-    """Flips and relights (B, 3, H, W) images in [0, 1]; boxes and masks follow.
+    """Flips and relights (B, 3, H, W) images in [0, 1], or a list; boxes and masks follow.
 
     It takes and returns the images with a dict for each, as torchvision's detectors do. Of a dict,
     `boxes`, `masks`, `keypoints` and `ignore` are mirrored, and the rest is kept.
@@ -27,11 +27,12 @@ class InstanceAugment(nn.Module):
         self.flip = flip
         self.light = OrchardLight() if light else nn.Identity()
 
-    def forward(self, images: Tensor, targets: Sequence[Any]) -> tuple[Tensor, list[Any]]:
+    def forward(self, images: Any, targets: Sequence[Any]) -> tuple[Any, list[Any]]:
         if not self.training:
             return images, list(targets)
         if not isinstance(images, Tensor):
-            images = torch.stack(images)
+            singles = [self(x[None], [target]) for x, target in zip(images, targets, strict=True)]
+            return [x for [x], _ in singles], [target for _, [target] in singles]
         flipped = torch.rand(len(images), device=images.device) < self.flip
         images = torch.where(flipped.view(-1, 1, 1, 1), images.flip(-1), images)
         targets = [

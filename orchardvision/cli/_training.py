@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import sys
+import traceback
 import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -134,7 +135,7 @@ class _Fit(_Command):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         super().add_arguments_to_parser(parser)
         parser.add_argument(
-            "--from-scratch", action="store_true", help="Start from ImageNet, not trained weights."
+            "--from-scratch", action="store_true", help="Start untrained, or from ImageNet."
         )
         parser.add_argument("--resume", action="store_true", help="Go on with the run in --out.")
 
@@ -198,7 +199,13 @@ def fit(task: str, options: list[str]) -> None:
         with replacing(cli.settings_file) as file:
             file.write(cli.parser.dump(settings, skip_unset=False).encode())
     checkpoint = cli.last if cli.last.exists() else None
-    trainer.fit(cli.model, datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    try:
+        trainer.fit(cli.model, datamodule=data, ckpt_path=checkpoint, weights_only=True)
+    except (MisconfigurationException, ValueError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith("lightning."):  # it refused a --trainer option
+            raise InputError(error) from error
+        raise
     if not trainer.is_global_zero:
         return
     summary = f"trained on {len(data.train)} photo(s), validated on {len(data.val)}"

@@ -18,7 +18,8 @@ def run(args: Namespace) -> int:
             for name in bundled_names()
             if read_config(BUNDLED / name).model == entry.name
         ]
+        presets = imported(entry.model).presets
         print(f"{entry.name}\n  task:    {entry.task}")
-        print(f"  presets: {', '.join(imported(entry.model).presets) or 'none'}")
+        print(f"  presets: {', '.join(presets) or 'none'}")
         print(f"  weights: {', '.join(weights) or 'none'}")
     return 0

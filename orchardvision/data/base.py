@@ -64,7 +64,7 @@ class OrchardData(L.LightningDataModule, Generic[Item], ABC):
     `test` is the test split, else a `val` that was given or named, else everything.
     `Trainer.predict` needs no labels, and goes through the photos in `predict_paths`.
 
-    Training batches are random crops. Every other batch is one whole photo. Under DDP, photos are
+    Training batches are random crops. All other batches are one whole photo. Under DDP, photos are
     repeated until all processes have as many; those batches say `repeat`, and should not be scored.
     """
 
@@ -84,6 +84,8 @@ class OrchardData(L.LightningDataModule, Generic[Item], ABC):
         super().__init__()
         if not 0 <= val_share < 1:
             raise InputError(f"val_share must be at least 0 and below 1, not {val_share}")
+        if batch_size < 1 or (crops_per_photo or 0) < 0 or (num_workers or 0) < 0:
+            raise InputError("batch_size and crops_per_photo start at 1, and num_workers at 0")
         self.root = existing(root)
         self.crops_per_photo = crops_per_photo
         self.val_root = None if val is None else existing(val)

@@ -26,6 +26,7 @@ from orchardvision.geometry.resizing import (
 from orchardvision.io.errors import InputError, reading
 from orchardvision.io.files import PathLike
 from orchardvision.io.images import RGB, load_image
+from orchardvision.io.names import camera_beside
 
 
 class DepthData(OrchardData[DepthFrame]):
@@ -155,7 +156,7 @@ class DepthCrops(Dataset[dict[str, Tensor]]):
 def _unlabelled(path: Path, camera: Camera | None) -> dict[str, Any]:
     image = load_image(path)
     with reading(path):
-        return _inputs(image, camera_of(path, image.shape, camera))
+        return _inputs(image, camera_of(path, image.shape, camera or camera_beside(path)))
 
 
 def _inputs(image: RGB, camera: Camera | None) -> dict[str, Any]:

@@ -23,7 +23,8 @@ class InstanceData(OrchardData[LabelledPhoto]):
 
     A training batch is `(images, targets)`, as for torchvision's detectors: (B, 3, S, S) in [0, 1],
     and for each image a dict of xyxy `boxes` (N, 4), `labels` (N,) from 0, bool `masks` (N, S, S)
-    and `ignore` (M, 4) regions. A validation batch has one whole photo, and a dict as `MaskMAP`
+    and `ignore` (M, 4) regions. The mask of a fruit that has only a box is empty; leave it out of
+    a mask loss. A validation batch has one whole photo, and a dict as `MaskMAP`
     takes it. A batch to predict is a dict with one `image`.
 
     Args:
@@ -69,6 +70,8 @@ class InstanceData(OrchardData[LabelledPhoto]):
     ) -> None:
         super().__init__(root, val, val_share, batch_size, crops_per_photo, num_workers, augment)
         self.encoding = encoding
+        if crop_size < 32:
+            raise InputError(f"crop_size must be at least 32, not {crop_size}")
         self.crop_options = crop_size, mosaic, occlusion, copies, transform
 
     @property

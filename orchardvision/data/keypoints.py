@@ -30,8 +30,9 @@ class KeypointData(OrchardData[LabelledPhoto]):
 
     A training batch is a dict of `image` (B, 3, S, S) in [0, 1], the stem and calyx as `points`
     (B, 2, 2) in its pixels, and the sine of each `tilt` (B,), or NaN. S is the model's `crop_size`,
-    or 96. Other batches have one whole `image` with its `boxes` (N, 4) and `keypoints` (N, 2, 2).
-    Without labels, each photo is predicted as the crop of one fruit.
+    or 96, once `AxisAugment` has cut it from a larger patch. Other batches have one whole `image`
+    with its `boxes` (N, 4) and `keypoints` (N, 2, 2). A photo without labels is predicted as the
+    crop of one fruit.
 
     Args:
         root: A folder, or one JSON file.
@@ -98,7 +99,9 @@ class KeypointData(OrchardData[LabelledPhoto]):
     def prediction_batches(self) -> dict[Path, Loader]:
         splits = find_labelled_axes(self.root, self.encoding)
         boxed = {photo.path: partial(_with_boxes, photo) for photo in chain(*splits.values())}
-        return {**boxed} or super().prediction_batches()
+        labelled = {path.resolve() for path in boxed}
+        others = super().prediction_batches().items()
+        return {**boxed} | {path: load for path, load in others if path.resolve() not in labelled}
 
     def augmented(self, batch: dict[str, Tensor], augment: nn.Module) -> dict[str, Tensor]:
         image, points = augment(batch["image"], batch["points"])

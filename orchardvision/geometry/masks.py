@@ -55,10 +55,14 @@ class MaskCrop:
     @classmethod
     def from_rle(cls, rle: dict[str, Any]) -> MaskCrop:
         """A COCO run-length mask, compressed or not."""
-        if isinstance(rle["counts"], list):
-            rle = coco_mask.frPyObjects(rle, *rle["size"])
+        try:
+            if isinstance(rle["counts"], list):
+                rle = coco_mask.frPyObjects(rle, *rle["size"])
+            pixels = coco_mask.decode(rle)
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"a mask's run lengths are damaged ({error})") from error
         x, y, width, height = map(int, coco_mask.toBbox(rle))
-        return cls.from_array(coco_mask.decode(rle)[y : y + height, x : x + width], x, y)
+        return cls.from_array(pixels[y : y + height, x : x + width], x, y)
 
     @classmethod
     def union(cls, masks: Sequence[MaskCrop]) -> MaskCrop:

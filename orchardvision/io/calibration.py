@@ -79,7 +79,7 @@ def _parse_yaml(text: str) -> Any:
     # OpenCV's first line is not YAML, and an echoed ROS topic holds one document per frame.
     try:
         return next(yaml.load_all(re.sub(r"^%YAML.*", "", text), _OpenCVLoader), None)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"not valid YAML ({error})") from error
 
 

@@ -2,8 +2,10 @@
 
 import os
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
+from numpy.lib.format import open_memmap
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
@@ -51,7 +53,7 @@ def _to_meters(stored: np.ndarray, depth_scale: float | None) -> NDArray[np.floa
         )
     meters = values.astype(np.float32)
     if values.dtype.kind != "f":
-        if depth_scale is None:
+        if depth_scale is None or not 0 < depth_scale < np.inf:
             raise InputError(
                 "integer depth needs a depth_scale, as an argument or in the camera file: "
                 "0.001 for Kinect and most RealSense, 0.0001 for the D405, 1/256 for KITTI"
@@ -72,9 +74,11 @@ def read_values(path: Path) -> np.ndarray:
     """A map as it is stored, turned upright."""
     suffix = path.suffix.lower()
     if suffix in (".npy", ".pfm"):
-        with reading(path, ValueError, EOFError):
-            stored = np.load(path, mmap_mode="r") if suffix == ".npy" else read_pfm(path)
+        with reading(path, ValueError, EOFError, TokenError):
+            stored = open_memmap(path, "r") if suffix == ".npy" else read_pfm(path)
             check_pixels(*np.atleast_2d(stored).shape[1::-1])
+            if stored.dtype.kind not in "buif":
+                raise InputError(f"holds {stored.dtype}, not numbers")
             return np.array(stored)
     with open_image(path) as image:
         return np.asarray(ImageOps.exif_transpose(image))

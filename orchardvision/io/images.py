@@ -52,7 +52,9 @@ def open_image(source: PathLike | bytes) -> Iterator[Image.Image]:
             with reading(name):
                 check_pixels(*image.size)
             yield image
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{name}: cannot be read as an image ({error})") from error
 
 

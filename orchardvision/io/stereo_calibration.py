@@ -16,9 +16,9 @@ def parse_stereo_calibration(text: str) -> dict[str, float]:
     entries = dict(_ENTRY.findall(text))
 
     def numbers(name: str, *shape: int) -> Any:
-        return shaped(re.sub(r"[\[\];]", " ", field_of(entries, name, str)).split(), name, *shape)[
-            ()
-        ]
+        words = re.sub(r"[\[\];]", " ", field_of(entries, name, str)).split()
+        values = shaped(words, name, *shape)
+        return values if shape else values.item()
 
     if "cam0" in entries:
         size = {name: numbers(name) for name in ("width", "height") if name in entries}

@@ -21,11 +21,13 @@ Record = dict[str, Any]
 THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 
 
-Image = Mapping[str, Any] | Instances | Axes
+ImageFruit = Mapping[str, Any] | Instances | Axes
 """One image's fruit: a result, or a dict of tensors or arrays."""
 
 
-def each_pair(preds: Image | Sequence[Image], target: Image | Sequence[Image]) -> Iterator[Any]:
+def each_pair(
+    preds: ImageFruit | Sequence[ImageFruit], target: ImageFruit | Sequence[ImageFruit]
+) -> Iterator[Any]:
     """Each image's prediction and target, as dicts."""
     sides = [side if isinstance(side, Sequence) else [side] for side in (preds, target)]
     for pair in zip(*sides, strict=True):

@@ -44,7 +44,7 @@ class DeltaAccuracy(DepthMetric):
     higher_is_better = True
 
     def __init__(self, power: int = 1, average: Average = "per_image", **kwargs: Any) -> None:
-        super().__init__(average, power, **kwargs)
+        super().__init__(average, setting=power, **kwargs)
         self.threshold = 1.25**power
 
     def error(self, prediction: Tensor, target: Tensor) -> Tensor:

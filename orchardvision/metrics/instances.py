@@ -12,7 +12,7 @@ from torch import Tensor
 from orchardvision.geometry.masks import MaskCrop
 from orchardvision.io.errors import InputError
 from orchardvision.metrics.coco import (
-    Image,
+    ImageFruit,
     Record,
     RecordMetric,
     average_precisions,
@@ -50,7 +50,9 @@ class MaskMAP(RecordMetric):
         super().__init__(min_score, **kwargs)
         self.min_score = min_score
 
-    def update(self, preds: Image | Sequence[Image], target: Image | Sequence[Image]) -> None:
+    def update(
+        self, preds: ImageFruit | Sequence[ImageFruit], target: ImageFruit | Sequence[ImageFruit]
+    ) -> None:
         """Adds one image, or a list of them."""
         for found, truth in each_pair(preds, target):
             self.keep(_record(found, truth))

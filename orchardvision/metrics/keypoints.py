@@ -16,7 +16,7 @@ from orchardvision.geometry.axes import MIN_SPAN, angles_from_down, spans
 from orchardvision.io.arrays import to_numpy
 from orchardvision.io.errors import InputError
 from orchardvision.metrics.coco import (
-    Image,
+    ImageFruit,
     Record,
     RecordMetric,
     average_precisions,
@@ -24,7 +24,7 @@ from orchardvision.metrics.coco import (
     each_pair,
 )
 
-Images = Image | Sequence[Image]
+Images = ImageFruit | Sequence[ImageFruit]
 
 
 class KeypointMAP(RecordMetric):

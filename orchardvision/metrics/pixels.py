@@ -52,8 +52,8 @@ class PixelMetric(OrchardMetric):
     total: Tensor
     count: Tensor
 
-    def __init__(self, average: Average = "per_image", *settings: Any, **kwargs: Any) -> None:
-        super().__init__(average, *settings, **kwargs)
+    def __init__(self, average: Average = "per_image", **kwargs: Any) -> None:
+        super().__init__(average, kwargs.pop("setting", None), **kwargs)
         if average not in ("per_image", "pooled"):
             raise InputError(f'average must be "per_image" or "pooled", not {average!r}')
         self.average = average

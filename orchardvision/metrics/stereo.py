@@ -23,7 +23,7 @@ class BadPixels(PixelMetric):
     def __init__(
         self, threshold: float = 2.0, average: Average = "per_image", **kwargs: Any
     ) -> None:
-        super().__init__(average, threshold, **kwargs)
+        super().__init__(average, setting=threshold, **kwargs)
         self.threshold = threshold
 
     def error(self, prediction: Tensor, target: Tensor) -> Tensor:

@@ -25,6 +25,7 @@ from timm.scheduler import CosineLRScheduler
 from torch import Tensor
 from torchmetrics import MetricCollection
 
+from orchardvision.geometry.camera import Camera
 from orchardvision.io.errors import InputError, reading
 from orchardvision.io.files import PathLike
 from orchardvision.io.hub import BUNDLED, push_folder, resolve
@@ -61,7 +62,8 @@ class OrchardModel(Predictor, L.LightningModule):
     """The base of every model, and of yours.
 
     A subclass calls `save_hyperparameters` with plain JSON values, and implements the five abstract
-    methods. It can then be saved, loaded, published, exported and trained by `orchardvision fit`.
+    methods. It can then be saved, loaded and published. With a row in `zoo.py`, the commands and
+    `export.load` know it too.
 
     Attributes:
         default_weights: The bundled weights that `from_pretrained()` loads.
@@ -143,7 +145,7 @@ class OrchardModel(Predictor, L.LightningModule):
     @classmethod
     def _without_download(cls) -> dict[str, Any]:
         """Weights that are about to be loaded need no ImageNet encoder first."""
-        return {"pretrained_encoder": False} if cls._accepts(pretrained_encoder=False) else {}
+        return {"pretrained_encoder": False} if cls._accepts("pretrained_encoder") else {}
 
     @classmethod
     def from_pretrained(
@@ -193,8 +195,8 @@ class OrchardModel(Predictor, L.LightningModule):
         weights = read_weights(folder)
         with reading(source):
             cls._check_family(stored)
-            if not cls._accepts(**stored.arguments):
-                raise InputError(f"{cls.__name__} does not take all of {list(stored.arguments)}")
+            if unknown := [name for name in stored.arguments if not cls._accepts(name)]:
+                raise InputError(f"{cls.__name__} takes no {unknown[0]}; did a subclass save this?")
             model = cls(**stored.arguments | changes | cls._without_download())
             load_strictly(model, model._adapt(weights, stored.arguments))
         model.credits = stored.credits
@@ -202,10 +204,10 @@ class OrchardModel(Predictor, L.LightningModule):
         return model.to(checked_device(device)).eval()
 
     @classmethod
-    def _accepts(cls, **arguments: Any) -> bool:
+    def _accepts(cls, argument: str) -> bool:
         parameters = inspect.signature(cls).parameters
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        return takes_any or arguments.keys() <= parameters.keys()
+        return takes_any or argument in parameters
 
     @classmethod
     def _check_family(cls, stored: ModelConfig) -> None:
@@ -261,7 +263,8 @@ class OrchardModel(Predictor, L.LightningModule):
                     f"{checkpoint_path}: is damaged, or holds objects that are unsafe to load"
                 ) from error
             with reading(checkpoint_path):
-                stored = ModelConfig.from_json(content.get("orchardvision"))
+                has_config = isinstance(content, dict) and "orchardvision" in content
+                stored = ModelConfig.from_json(content["orchardvision"] if has_config else None)
                 cls._check_family(stored)
             changes = stored.arguments | changes  # which, unlike Lightning's, are migrated
         changes |= {"weights_only": True, "_instantiator": None, **cls._without_download()}
@@ -302,9 +305,12 @@ class OrchardModel(Predictor, L.LightningModule):
             )
 
     def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
-        """`predict`, of a dict that holds its arguments, or of an image or a list of images."""
+        """`predict`, of a dict that holds its arguments, or of one image or a batch of them."""
         if not isinstance(batch, Mapping):
-            return self.predict(batch)
+            is_stacked = isinstance(batch, Tensor) and batch.ndim == 4
+            return self.predict(list(batch) if is_stacked else batch)
+        if isinstance(batch.get("camera"), Mapping):
+            batch = {**batch, "camera": Camera(**batch["camera"])}
         names = inspect.signature(self.predict).parameters
         return self.predict(**{name: batch[name] for name in names if name in batch})
 
@@ -342,6 +348,8 @@ class OrchardModel(Predictor, L.LightningModule):
         """AdamW with a short warm-up, then a cosine decay over the run, if that has an end."""
         undecayed, decayed = param_groups_weight_decay(self, WEIGHT_DECAY)
         lr = self.hparams.get("lr", 1e-3)
+        if not lr > 0:
+            raise InputError(f"lr must be above 0, not {lr}")
         optimizer = self.optimizer_class([decayed, undecayed], lr=lr, foreach=True)
         steps = self.trainer.estimated_stepping_batches
         steps = int(steps) if 0 < steps < math.inf else sys.maxsize

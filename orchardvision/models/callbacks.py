@@ -72,7 +72,7 @@ class SamplePictures(L.Callback):
             result = pl_module.predict_step(data.scoring_batch(item))
             if not isinstance(result, Result):
                 return
-            picture = result.plot()
+            picture = result.plot().convert("RGB")
             picture.thumbnail((1280, 1280))
             for logger in tensorboards(trainer):
                 pixels = np.asarray(picture)

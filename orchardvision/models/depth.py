@@ -1,14 +1,13 @@
 """What every single-photo depth model shares: losses and scoring."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torchmetrics import MetricCollection
 
-from orchardvision.geometry.camera import Camera
 from orchardvision.io.errors import InputError
 from orchardvision.losses import ReliefLoss
 from orchardvision.losses.masking import MaskedLoss
@@ -98,8 +97,3 @@ class DepthModel(DepthPredictor, OrchardModel):
             near, far = self.hparams["depth_range"]
             truth = batch["depth"].where((batch["depth"] >= near) & (batch["depth"] <= far), 0)
             self.metrics.update(self.predict_step(batch), truth)
-
-    def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
-        if isinstance(batch, Mapping) and isinstance(batch.get("camera"), Mapping):
-            batch = {**batch, "camera": Camera(**batch["camera"])}
-        return super().predict_step(batch)

@@ -131,4 +131,4 @@ class AppleMaskRCNN(MaskPredictor, OrchardModel):
 
     def predict_step(self, batch: Any, batch_idx: int = 0, dataloader_idx: int = 0) -> Any:
         has_targets = isinstance(batch, list | tuple) and isinstance(batch[-1], list)
-        return super().predict_step(batch[0] if has_targets else batch)
+        return super().predict_step({"image": batch[0]} if has_targets else batch)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import timm
 
 from orchardvision.io.errors import InputError
@@ -22,12 +24,25 @@ def choose_preset(presets: Mapping[str, Preset], name: str) -> Preset:
     return presets[name]
 
 
+def _kind(value: Any) -> str:
+    """What JSON would call it."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return "array"
+    return "number" if isinstance(value, Real) else type(value).__name__
+
+
 def customised(config: Config, architecture: Mapping[str, Any] | None) -> Config:
     """The config with those changes. Another timm encoder brings its own input statistics."""
+    if not isinstance(architecture, Mapping | None):
+        raise InputError(f"architecture is a dict of sizes, not {architecture!r}")
     changes = dict(architecture or {})
     names = [field.name for field in fields(config)]
     if unknown := sorted(changes.keys() - names):
         raise InputError(f"architecture has no {unknown[0]!r}; choose from {', '.join(names)}")
+    for name, value in changes.items():
+        usual = getattr(config, name)
+        if usual is not None and _kind(value) != _kind(usual):
+            raise InputError(f"the architecture's {name} is like {usual!r}, not {value!r}")
     if timm.is_model(changes.get("encoder", "")):
         try:
             trained: Any = timm.get_pretrained_cfg(changes["encoder"])

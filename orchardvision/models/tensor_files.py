@@ -34,8 +34,13 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 
 
 def load_strictly(model: nn.Module, weights: dict[str, Tensor]) -> None:
-    """Loads the tensors, which must be exactly the model's by name and shape."""
+    """Loads the tensors, which must be exactly the model's by name and shape.
+
+    Only layers that a subclass adds beside `net` may all be absent. They then stay as they are.
+    """
     state = model.state_dict()
+    if weights and not any(name.startswith("self.") for name in weights):
+        weights = weights | {f"self.{k}": v for k, v in state.items() if not k.startswith("net.")}
     expected = {(_stored_name(name), tensor.shape) for name, tensor in state.items()}
     found = {(name, tensor.shape) for name, tensor in weights.items()}
     if odd := sorted({name for name, _ in expected ^ found}):

@@ -55,7 +55,7 @@ def open_exported(folder: Path, device: str = "cpu") -> ExportedModel:
     """The model in a folder, with the `predict` that the table of models names for it."""
     name = read_config(folder).model
     if name not in MODELS:
-        raise InputError(f"{folder}: holds a {name!r}, which this release does not have")
+        raise InputError(f"{folder}: holds a {name!r}, which is not in the table of models")
     exported = type(f"Exported{name}", (imported(MODELS[name].predictor), ExportedModel), {})
     return exported(folder, device)
 
@@ -63,7 +63,7 @@ def open_exported(folder: Path, device: str = "cpu") -> ExportedModel:
 def _session(path: Path, device: str) -> Any:
     onnxruntime = import_extra("onnxruntime", "export")
     kind, _, index = device.partition(":")
-    if kind not in PROVIDERS:
+    if kind not in PROVIDERS or not (index or "0").isdigit():
         raise InputError(f"an exported model runs on {', '.join(PROVIDERS)}, not {device!r}")
     wanted = PROVIDERS[kind]
     missing = InputError(f"{device}: ONNX Runtime has no working {wanted[0]}; see onnxruntime-gpu")

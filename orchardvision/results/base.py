@@ -47,7 +47,9 @@ class FruitRows(Result):
     def __getitem__(self: Self, index: Any) -> Self:
         """The fruit that a number, slice, list or bool mask picks, as a result of this kind."""
         whole: Any = self
-        rows = np.arange(len(whole))[to_numpy(index) if is_tensor(index) else index].reshape(-1)
+        if is_tensor(index) or isinstance(index, np.ndarray):
+            index = index.tolist()  # an empty array holds floats, which could not index
+        rows = np.arange(len(whole))[index].reshape(-1)
         chosen = {
             name: tuple(values[row] for row in rows) if isinstance(values, tuple) else values[rows]
             for name, values in vars(whole).items()

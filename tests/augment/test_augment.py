@@ -38,8 +38,16 @@ def test_torchvisions_targets_are_mirrored_and_kept():
         "masks": tv_tensors.Mask(masks),
     }
     images, (plain, typed) = InstanceAugment(flip=1, light=False)(list(IMAGES[:2]), [plain, typed])
-    assert torch.equal(images, IMAGES[:2].flip(-1))
+    assert torch.equal(torch.stack(images), IMAGES[:2].flip(-1))
     assert (plain["boxes"].tolist(), plain["image_id"]) == ([[32, 2, 35, 6]], 7)
     assert typed["boxes"].tolist() == [[32, 2, 3, 4]]
     assert plain["masks"][0, 2:6, 32:35].all()
     assert torch.equal(typed["masks"], plain["masks"])
+
+
+def test_a_list_of_unlike_images_stays_a_list():
+    images = [torch.rand(3, 20, 30), torch.rand(3, 40, 50)]
+    targets = [{"boxes": torch.tensor([[0.0, 0, 10, 10]])}] * 2
+    flipped, moved = InstanceAugment(flip=1, light=False)(images, targets)
+    torch.testing.assert_close(flipped, [image.flip(-1) for image in images])
+    assert [target["boxes"][0, 0] for target in moved] == [20, 40]

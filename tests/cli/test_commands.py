@@ -219,3 +219,24 @@ def test_paper_recipes_set_the_papers_optimiser(tmp_path, command, optimizer):
     )
     [group] = torch.load("run/checkpoints/last.ckpt")["optimizer_states"][0]["param_groups"]
     assert {name: group[name] for name in optimizer} == pytest.approx(optimizer)
+
+
+def test_a_damaged_photo_does_not_stop_the_others(tmp_path, capsys):
+    good = scenes.save(tmp_path / "photos/b.png", scenes.photo()).read_bytes()
+    (tmp_path / "photos/a.png").write_bytes(good[:11] + b"\x05" + good[12:])
+    assert main(["segment", "photos", "--out=out"]) == 1
+    assert "a.png: cannot be read as an image" in capsys.readouterr().err
+    assert [path.stem for path in Path("out/overlays").iterdir()] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--data.batch_size=0", "batch_size"),
+        ("--model.lr=-1", "lr must be"),
+        ("--trainer.val_check_interval=999", "val_check_interval"),
+    ],
+)
+def test_a_wrong_training_option_is_one_line(tmp_path, capsys, option, message):
+    assert main(["fit", "direction", str(scenes.axis_folder(tmp_path / "data")), option]) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]

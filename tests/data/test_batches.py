@@ -6,7 +6,7 @@ import lightning as L
 import pytest
 import torch
 
-from orchardvision import AppleMaskRCNN, DepthHRNet
+from orchardvision import AppleMaskRCNN, ApplePose, DepthHRNet
 from orchardvision.data import DepthData, InstanceData, KeypointData, StereoData
 from tests import scenes
 from tests.training import trainer
@@ -86,3 +86,21 @@ def test_a_loader_process_gets_the_classes_but_not_the_trainer(tmp_path):
     sent = pickle.dumps(data.val_dataloader().dataset)
     assert len(sent) < 100_000
     assert pickle.loads(sent)[0][1][0]["labels"].tolist() == [1, 1]
+
+
+def test_a_partly_labelled_folder_is_predicted_whole(tmp_path):
+    root = scenes.axis_folder(tmp_path / "data", count=1)
+    scenes.save(root / "unlabelled.png", scenes.photo())
+    results = trainer().predict(ApplePose("tiny"), KeypointData(root))
+    assert [len(axes) for axes in results] == [len(scenes.BOXES), 1]
+
+
+def test_photos_are_predicted_with_the_camera_that_the_command_would_find(tmp_path):
+    root = scenes.depth_folder(tmp_path / "data", count=1)
+    [depth] = trainer().predict(DepthHRNet("tiny"), DepthData(root / "rgb"))
+    assert depth.camera == scenes.CAMERA
+
+
+def test_a_plain_loader_of_stacked_images_is_predicted():
+    loader = torch.utils.data.DataLoader(torch.rand(3, 3, 40, 50), batch_size=2)
+    assert [len(maps) for maps in trainer().predict(DepthHRNet("tiny"), loader)] == [2, 1]

@@ -5,6 +5,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 from orchardvision.geometry.masks import MaskCrop
+from orchardvision.io.errors import InputError
 from tests.scenes import disc
 
 
@@ -39,3 +40,9 @@ def test_overlap_and_union():
     crops = [MaskCrop.from_array(mask) for mask in (a, b, a & False)]
     assert crops[0].overlap(crops[1]) == (a & b).sum()
     assert np.array_equal(MaskCrop.union(crops).window(0, 0, 96, 64), a | b)
+
+
+@pytest.mark.parametrize("counts", [[5, 5], [], "x", [None]])
+def test_damaged_run_lengths_are_the_files_fault(counts):
+    with pytest.raises(InputError, match="run lengths"):
+        MaskCrop.from_rle({"size": [96, 128], "counts": counts})

@@ -24,7 +24,7 @@ def scoring_sets(root):
     scenes.write_labelme(masks / "tree1.json", [], 0 * scenes.photo())
     depth = scenes.depth_folder(root / "depth", count=3)
     scenes.save(depth / "depth/tree0.png", np.nan_to_num(scenes.depth() * 1700).astype(np.uint16))
-    return {
+    return {name: case.data(root / name) for name, case in CASES.items()} | {
         "AppleMaskRCNN": InstanceData(masks),
         "DepthHRNet": DepthData(depth),
         "DepthSFFNet": DepthData(depth),
@@ -98,7 +98,7 @@ def test_those_scores_cover_every_kind_of_metric():
         model.trainer = trainer()
         model.trainer.testing = True
         used |= {type(metric).__name__ for metric in model.configure_metrics().values()}
-    assert used == set(metrics.__all__)
+    assert used >= set(metrics.__all__)
 
 
 def test_commands_share_the_work(ran):

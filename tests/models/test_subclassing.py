@@ -102,3 +102,12 @@ def test_our_own_fault_is_not_blamed_on_a_file(tmp_path, monkeypatch, bug):
         with pytest.raises(bug) as caught:
             attempt()
         assert caught.value.args == ("ours",)
+
+
+def test_a_subclass_with_new_layers_starts_from_its_parents_weights():
+    parent = DepthHRNet("tiny")
+    model = Scaled.from_pretrained(parent.save_pretrained("parent"))
+    expected = 2 * parent.predict(scenes.photo()).meters
+    np.testing.assert_allclose(model.predict(scenes.photo()).meters, expected, rtol=1e-5)
+    with pytest.raises(ValueError, match="takes no start; did a subclass"):
+        DepthHRNet.from_pretrained(model.save_pretrained("child"))

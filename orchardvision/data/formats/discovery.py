@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from orchardvision.data.formats.annotations import LabelledPhoto
 from orchardvision.data.formats.axis_labels import read_crop
@@ -92,9 +91,7 @@ def _read_json(root: Path, encoding: str, axes: bool, faults: Faults) -> Splits:
                 words = re.split("[_-]", path.stem)  # as in instances_train2017
                 split = UNSPLIT if root.is_file() else named_split(folder.joinpath(*words))
                 coco_files[split].append((path, content))
-    largest = max(
-        (np.size(x["images"]) for each in coco_files.values() for _, x in each), default=0
-    )
+    largest = max((_photo_count(x) for each in coco_files.values() for _, x in each), default=0)
     if labelme or "train" in coco_files:
         coco_files.pop(UNSPLIT, None)  # everything in one file, beside what was made from it
     splits = dict(labelme)
@@ -145,3 +142,7 @@ def _not_empty(root: Path, splits: Splits, formats: str) -> Splits:
     if not any(splits.values()):
         raise InputError(f"{root}: found no {formats}")
     return splits
+
+
+def _photo_count(coco: dict[str, Any]) -> int:
+    return len(coco["images"]) if isinstance(coco["images"], list) else 0

@@ -42,9 +42,10 @@ def read_class_names(root: Path) -> dict[int, str] | None:
         if path.name in _NAME_LISTS:
             return dict(enumerate(line.strip() for line in read_text(path).strip().splitlines()))
         if path.suffix.lower() in (".yaml", ".yml"):
+            text = read_text(path)
             try:
-                content = yaml.safe_load(read_text(path))
-            except yaml.YAMLError as error:
+                content = yaml.safe_load(text)
+            except (yaml.YAMLError, ValueError) as error:
                 raise InputError(f"{path}: not valid YAML ({error})") from error
             if isinstance(content, dict) and (names := content.get("names")):
                 with reading(path, ValueError, TypeError):

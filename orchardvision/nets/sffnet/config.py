@@ -40,8 +40,12 @@ def _preset(
     free_residual: bool,
     **bases: tuple[str, tuple[int, ...]],
 ) -> dict[str, SFFConfig]:
-    sffnet = guide_width, full_size_guide, free_residual
-    return {base: SFFConfig(*bases.get(base, (encoder, ())), *sffnet) for base in BASES}
+    return {
+        name: SFFConfig(
+            *bases.get(name, (encoder, ())), guide_width, full_size_guide, free_residual
+        )
+        for name in BASES
+    }
 
 
 _MOBILE = "mobilenetv3_large_100.ra_in1k"
