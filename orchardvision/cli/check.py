@@ -27,7 +27,7 @@ def run(args: Namespace) -> int:
     sheet = (args.out or unused_folder("check")) / "contact-sheet.jpg"
     if sheet.exists() and not args.overwrite:
         raise FileExistsError(f"{sheet}: exists; choose another --out, or pass --overwrite")
-    from orchardvision.data.check import check_data
+    from orchardvision.check import check_data
 
     survey = check_data(root, args.encoding, args.camera, args.depth_scale, args.disparity_scale)
     summary = survey.summary()

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from orchardvision.data.check.labels import survey_labels
-from orchardvision.data.check.maps import survey_depth, survey_stereo
-from orchardvision.data.check.survey import Survey
+from orchardvision.check.labels import survey_labels
+from orchardvision.check.maps import survey_depth, survey_stereo
+from orchardvision.check.survey import Survey
 from orchardvision.io.files import PathLike
 
 __all__ = ["Survey", "check_data"]

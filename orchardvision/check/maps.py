@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from orchardvision.data.check.survey import Survey
+from orchardvision.check.survey import Survey
 from orchardvision.data.formats.depth_frames import DepthFrame, read_depth_frames
 from orchardvision.data.formats.stereo_pairs import StereoPair, read_stereo_pairs
 from orchardvision.geometry.camera import as_camera

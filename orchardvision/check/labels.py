@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from orchardvision.data.check.survey import Survey
+from orchardvision.check.survey import Survey
 from orchardvision.data.formats.annotations import LabelledPhoto
 from orchardvision.data.formats.discovery import (
     Splits,
