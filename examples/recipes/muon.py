@@ -27,6 +27,8 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for weights that mix many channels, and AdamW for the rest."""
 
+    dtype = torch.float32
+
     def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
         loss = closure() if closure else None
         for group in self.param_groups:
@@ -43,6 +45,13 @@ class Muon(torch.optim.AdamW):
         if not state:
             state |= {"momentum": torch.zeros_like(weight), "step": torch.tensor(0.0)}
         state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-        update = orthogonalised(weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1))
+        direction = weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1)
+        update = orthogonalised(direction.to(self.dtype))
         size = lr * ADAM_RMS * max(update.shape) ** 0.5
         weight.mul_(1 - lr * decay).sub_(update.reshape(weight.shape), alpha=size)
+
+
+class MuonInBf16(Muon):
+    """For runs in mixed precision."""
+
+    dtype = torch.bfloat16

@@ -38,6 +38,7 @@ CREDIT = (
 )
 CAMERA = Path(__file__).with_name("depth_camera.json")
 CHINK_PX = 9
+NIGHT_SHARE = 0.12
 REACH_M = 6.0
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
 
@@ -57,17 +58,39 @@ def without_chinks(depth: Tensor) -> Tensor:
     return F.max_pool2d(nearest, CHINK_PX, 1, CHINK_PX // 2).where(depth.isfinite(), torch.nan)
 
 
+def by_a_weak_lamp(images: Tensor, depth: Tensor) -> Tensor:
+    """The photos, underexposed under a narrow beam, so that near foliage too may be black.
+
+    In rendered nights only far things are, and a network then takes every shadow for the sky.
+    """
+    count, _, height, width = images.shape
+    depth = depth.nan_to_num(FARTHEST_M)
+    nearest = depth.flatten(1).quantile(0.2, dim=1).view(-1, 1, 1, 1)
+    gain, falloff, black = torch.rand(3, count, 1, 1, 1, device=images.device)
+    patches = torch.randn(count, 1, 2, 3, device=images.device)
+    beam = F.interpolate(patches, (height, width), mode="bicubic").clamp(max=0.5).exp()
+    lit = (0.15 + 0.5 * gain) * beam * (nearest / depth).clamp(max=1) ** (1.5 * falloff)
+    dimmed = (images * lit - 0.03).clamp(min=0) + 0.05 * black
+    return (dimmed + 0.003 * torch.randn_like(images)).clamp(0, 1)
+
+
 class Weather(nn.Module):
     """Flips, and the light and colour casts that the data lack."""
 
     def __init__(self) -> None:
         super().__init__()
         self.flip = DepthAugment(jitter=0, degrees=0)
-        self.light = nn.Sequential(OrchardLight(), K.RandomRGBShift(0.05, 0.04, 0.06, p=0.5))
+        self.light = nn.Sequential(
+            OrchardLight(),
+            K.RandomRGBShift(0.05, 0.04, 0.06, p=0.5),
+        )
 
     def forward(self, images: Tensor, depth: Tensor) -> tuple[Tensor, Tensor]:
         images, depth = self.flip(images, depth)
-        return self.light(images), depth.clamp(max=FARTHEST_M)
+        depth = depth.clamp(max=FARTHEST_M)
+        images = self.light(images)
+        at_night = torch.rand_like(images[:, :1, :1, :1]) < NIGHT_SHARE
+        return torch.where(at_night, by_a_weak_lamp(images, depth), images), depth
 
 
 class MixedData(DepthData):

@@ -8,7 +8,7 @@ from typing import Any
 import lightning as L
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
-from muon import Muon
+from muon import Muon, MuonInBf16
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -59,6 +59,6 @@ def fit_stage(
         enable_model_summary=False,
         **options,
     )
-    model.optimizer_class = Muon
+    model.optimizer_class = MuonInBf16 if trainer.precision == "bf16-mixed" else Muon
     last = out / "last.ckpt"
     trainer.fit(model, data, ckpt_path=last if last.exists() else None)
