@@ -21,7 +21,7 @@ import lightning as L
 import torch
 from depth_teacher import FARTHEST_M
 from shapes import drawn_shapes
-from stages import FixedStatistics, add_machine_options, fit_stage, machine
+from stages import add_machine_options, fit_stage, machine
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -158,12 +158,12 @@ def main() -> None:
     torch.set_flush_denormal(True)
 
     L.seed_everything(args.seed)
-    model = STUDENTS[args.task].from_pretrained(args.start, lr=args.lr)
+    model = STUDENTS[args.task].from_pretrained(args.start, lr=args.lr, frozen_batch_norm=True)
     data = MixedData(args.folders, camera=CAMERA, crop_size=(224, 256), zoom=1.4, augment=Weather())
-    # Distance shows in the scale of a whole crop's texture, which BatchNorm over a small batch
-    # partly removes.
-    callbacks = [FrozenStem(), FixedStatistics()]
-    fit_stage(model, data, args.out, args.steps, callbacks, gradient_clip_val=2.0, **machine(args))
+    fit_stage(
+        model, data, args.out, args.steps, [FrozenStem()], gradient_clip_val=2.0, **machine(args)
+    )
+    model.spell_out(reach_m=REACH_M)
     model.credits = [CREDIT]
     model.save_pretrained(args.out / "model")
 

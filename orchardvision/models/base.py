@@ -165,7 +165,8 @@ class OrchardModel(Predictor, L.LightningModule):
             device: Where `predict` runs, such as "cuda". Results are always on the CPU.
             precision: Of `predict`. "bf16" and "fp16" are faster only on hardware that has them.
             **changes: `lr`; for the segmenter `classes`, for stereo `max_disparity`, and for
-                depth `loss`, `reach_m` and `error_scale`. All else travels with the weights.
+                depth `loss`, `reach_m`, `error_scale` and `frozen_batch_norm`. All else
+                travels with the weights.
 
         Returns:
             The model, in evaluation mode.

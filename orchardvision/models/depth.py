@@ -24,7 +24,7 @@ class DepthModel(DepthPredictor, OrchardModel):
 
     pipeline_tag = "depth-estimation"
     monitor = "val/abs_rel"
-    adjustable = ("lr", "loss", "reach_m", "error_scale")
+    adjustable = ("lr", "loss", "reach_m", "error_scale", "frozen_batch_norm")
     net: nn.Module
     _untuned: Callable[[Tensor], Tensor] | None = None
 
@@ -71,6 +71,12 @@ class DepthModel(DepthPredictor, OrchardModel):
 
     def on_fit_end(self) -> None:
         self._untuned = None
+
+    def on_train_epoch_start(self) -> None:
+        if self.hparams["frozen_batch_norm"]:
+            for layer in self.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.eval()
 
     def _with_sky(self, images: Tensor, target: Tensor, factor: Tensor) -> Tensor:
         """Fills the holes that were out of reach before this run, as no sensor measures the sky."""

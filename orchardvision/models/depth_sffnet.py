@@ -45,6 +45,8 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         calibrated: Whether the training photos had a known focal length. Training sets this.
         reach_m: An output past this means only "far". Fine-tuning keeps the sky out there.
         error_scale: A factor on the `errors_m` of each result.
+        frozen_batch_norm: Training keeps the stored statistics. Those of a few crops would take
+            out the scene's scale.
         architecture: Changes to the preset, such as `encoder`, by the names in `SFFConfig`.
         pretrained_encoder: Start the encoder from its ImageNet weights, which timm downloads.
         loss: The "paper"'s, which is the base's own plus Charbonnier, or `ReliefLoss` for both.
@@ -77,6 +79,7 @@ class DepthSFFNet(GuidedDepthPredictor, DepthModel):
         calibrated: bool = True,
         reach_m: float | None = None,
         error_scale: float = 1.0,
+        frozen_batch_norm: bool = False,
         architecture: dict[str, Any] | None = None,
         pretrained_encoder: bool = True,
         loss: LossName = "paper",

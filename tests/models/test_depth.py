@@ -192,3 +192,13 @@ def test_fine_tuning_keeps_the_sky_that_the_sensor_never_measured():
         skies[reach] = depth[is_sky].median()
     assert skies[6] == pytest.approx(8, rel=0.2)
     assert skies[None] != pytest.approx(8, rel=0.2)
+
+
+def test_frozen_batch_norm_keeps_its_statistics_while_the_weights_move(tmp_path):
+    model = DepthHRNet("tiny", focal_px=100, frozen_batch_norm=True)
+    before = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    data = DepthData(scenes.depth_folder(tmp_path), crop_size=(32, 32), val_share=0.5)
+    trainer(max_epochs=2, limit_train_batches=1).fit(model, data)
+    moved = [name for name, now in model.state_dict().items() if not now.equal(before[name])]
+    assert moved
+    assert not any("running" in name for name in moved)
