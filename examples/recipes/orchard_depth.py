@@ -30,6 +30,7 @@ from orchardvision.augment import DepthAugment
 from orchardvision.augment.coarse import sense_coarsely, vary_relief
 from orchardvision.augment.light import OrchardLight
 from orchardvision.data import DepthData
+from orchardvision.data.depth import DepthCrops
 from orchardvision.nets.sffnet import FACTOR
 
 CREDIT = (
@@ -38,6 +39,7 @@ CREDIT = (
 )
 CAMERA = Path(__file__).with_name("depth_camera.json")
 CHINK_PX = 9
+CLOSER = 1.9
 NIGHT_SHARE = 0.12
 REACH_M = 6.0
 SHAPES_WEIGHT = 3.0  # they have far fewer edges than foliage
@@ -93,6 +95,17 @@ class Weather(nn.Module):
         return torch.where(at_night, by_a_weak_lamp(images, depth), images), depth
 
 
+class CloseCrops(DepthCrops):
+    """Enlarged crops, which count as that much nearer.
+
+    Few frames are nearer than 0.6 m, and the teacher reads those as too far.
+    """
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        crop = super().__getitem__(index)
+        return crop | {"factor": CLOSER * crop["factor"]}
+
+
 class MixedData(DepthData):
     """The frames of several folders, all taken at one focal length."""
 
@@ -103,6 +116,10 @@ class MixedData(DepthData):
     def read(self, root: Path) -> dict[str, list[Any]]:
         read = super().read
         return {"train": [frame for folder in self.folders for frame in read(folder)[""]]}
+
+    def training_set(self) -> Any:
+        focal = CLOSER * self.model.focal_px
+        return super().training_set() + CloseCrops(self.train[::2], focal, self.crop_size, zoom=1.2)
 
 
 class HRNet(DepthHRNet):
