@@ -100,7 +100,7 @@ def test_depth_sets(real_data, name, frames, focal):
 
 
 @pytest.mark.parametrize("frame", ["121804", "123505"])
-@pytest.mark.parametrize(("family", "abs_rel"), [(DepthHRNet, 0.20), (DepthSFFNet, 0.25)])
+@pytest.mark.parametrize(("family", "abs_rel"), [(DepthHRNet, 0.15), (DepthSFFNet, 0.19)])
 def test_metric_depth_of_a_real_tree(real_data, family, abs_rel, frame):
     folder = real_data / "kinect-orchard"
     [photo] = folder.glob(f"rgb/{frame}.*")

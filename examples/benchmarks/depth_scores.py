@@ -19,7 +19,8 @@ from scipy.stats import spearmanr
 
 from orchardvision import DepthHRNet, DepthMap, DepthSFFNet
 from orchardvision.data import DepthData
-from orchardvision.metrics import AbsRel, DeltaAccuracy
+from orchardvision.data.formats.depth_frames import DepthFrame
+from orchardvision.metrics import AbsRel, DeltaAccuracy, DepthBoundaryError
 from orchardvision.predictors.depth import DepthPredictor
 from orchardvision.predictors.opening import open_model
 
@@ -60,6 +61,15 @@ def coverage(depths: list[DepthMap], truths: list[np.ndarray], error_scale: floa
     return f"covered {covered:.0%}, error_scale {needed:.2f}"
 
 
+def boundary(maps: list[np.ndarray], frames: list[DepthFrame], folder: Path) -> str:
+    """With both maps clipped to the scored range."""
+    edges = DepthBoundaryError()
+    limits = NEAR_M[folder.name], FAR_M
+    for meters, frame in zip(maps, frames, strict=True):
+        edges.update(meters.clip(*limits), frame.load()[1].clip(*limits))
+    return "boundary {accuracy:.2f} / {completeness:.2f} px".format_map(edges.compute())
+
+
 def report_frames(folder: Path, models: dict[str, DepthPredictor]) -> None:
     data = DepthData(folder)
     data.setup()
@@ -72,7 +82,8 @@ def report_frames(folder: Path, models: dict[str, DepthPredictor]) -> None:
     for name, model in models.items():
         depths = [model.predict(frame.path, camera=frame.camera) for frame in data.test]
         bounds = coverage(depths, truths, model.config.arguments["error_scale"])
-        print(f"  {name}: {accuracy([depth.meters for depth in depths], truths)}, {bounds}")
+        maps = [depth.meters for depth in depths]
+        print(f"  {name}: {accuracy(maps, truths)}, {boundary(maps, data.test, folder)}, {bounds}")
 
 
 def report_season(folder: Path, models: dict[str, DepthPredictor]) -> None:

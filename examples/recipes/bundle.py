@@ -19,6 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trained", type=Path)
     parser.add_argument("name")
+    parser.add_argument("--error-scale", type=float, help="of depth weights, as it was fitted")
     args = parser.parse_args()
 
     weights = read_weights(args.trained)
@@ -27,7 +28,10 @@ def main() -> None:
         raise SystemExit(f"too large for half precision: {overflowed}")
     target = BUNDLED / args.name
     card = (target if (target / CARD).exists() else args.trained) / CARD
-    write_folder(target, read_config(args.trained), save(half), card.read_text(encoding="utf-8"))
+    config = read_config(args.trained)
+    if args.error_scale:
+        config.arguments["error_scale"] = args.error_scale
+    write_folder(target, config, save(half), card.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

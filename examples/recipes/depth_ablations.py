@@ -2,7 +2,7 @@
 
     orchardvision render --out rendered --count 500
     python examples/recipes/depth_ablations.py rendered runs/ablations
-    python examples/benchmarks/depth_scores.py unseen runs/ablations/*
+    python examples/benchmarks/depth_scores.py unseen --weights runs/ablations/*
 
 Each has its paper's loss. A costlier variant gets fewer steps, which its card lists.
 Finished rows are skipped.

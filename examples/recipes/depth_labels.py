@@ -40,7 +40,7 @@ def main() -> None:
     for name in ("lathort", "teacher", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--skip", type=Path, nargs="*", default=[], help="lists of scoring photos")
-    parser.add_argument("--views", type=int, default=4, help="per photo")
+    parser.add_argument("--views", type=int, default=3, help="per photo")
     add_machine_options(parser)
     args = parser.parse_args()
     precision = "bf16" if args.bf16 else "fp32"

@@ -5,11 +5,12 @@
     $render --out rendered/varied-b --varied --seed 10000 --count 1100
     $render --out rendered/plain --seed 20000 --count 300
     python examples/recipes/depth_teacher.py rendered runs/teacher --bf16
-    python examples/recipes/depth_labels.py lathort runs/teacher/model labelled --bf16
-    python examples/recipes/orchard_depth.py hrnet runs/hrnet rendered labelled --steps 4000 --bf16
+    python examples/recipes/depth_labels.py lathort runs/teacher/model labelled --bf16 \\
+        --skip scored.txt
+    python examples/recipes/orchard_depth.py hrnet runs/hrnet rendered labelled --steps 1500 --bf16
 
-Each call is one stage, with a warm-up and a cosine decay of its own. The model cards list the
-stages. Run a call again to resume it.
+`scored.txt` names the photos that any score uses. Each call goes on from the bundled weights,
+with a warm-up and a cosine decay of its own. Run it again to resume.
 """
 
 import argparse
