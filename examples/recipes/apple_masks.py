@@ -10,7 +10,7 @@
 
 `orchard_depth.py` says how to render the frames, and the weights' card lists the pictures without
 fruit. On a CPU, use `--batch-size 12 --workers 1 --lr 5e-4` and some hours.
- Run it again to resume.
+Run it again to resume.
 """
 
 import argparse

@@ -6,6 +6,7 @@ import numpy as np
 
 from orchardvision.geometry.free_space import FreeSpace
 from orchardvision.geometry.masks import MaskCrop
+from orchardvision.geometry.transforms import rigid
 from orchardvision.geometry.vectors import across, dot, fibonacci_sphere
 
 LEAST_CLEARANCE_M = 0.003
@@ -100,9 +101,7 @@ def grasp_pose(centre: np.ndarray, forward: np.ndarray, axis: np.ndarray) -> np.
     """(4, 4) at the centre, with z `forward` and y as near the fruit's axis as that allows."""
     is_along_axis = abs(dot(forward, axis)) > 0.99
     y = across(forward, np.eye(3)[np.abs(forward).argmin()] if is_along_axis else axis)
-    pose = np.eye(4)
-    pose[:3] = np.column_stack([np.cross(y, forward), y, forward, centre])
-    return pose
+    return rigid(np.column_stack([np.cross(y, forward), y, forward]), centre)
 
 
 def nearest_neighbour_tour(points: np.ndarray) -> list[int]:

@@ -148,10 +148,17 @@ class Camera:
 
     def shows(self, points: np.ndarray) -> np.ndarray:
         """(N,) whether each of (N, 3) points in the optical frame lies in the picture."""
+        is_shown, _, _ = self.pixels_of(points)
+        return is_shown
+
+    def pixels_of(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which of (N, 3) points lie in the picture, and the rows and columns of those."""
         is_shown = points[:, 2] > 0.01
         pixels = self.project(points[is_shown]) + 0.5
-        is_shown[is_shown] = ((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=1)
-        return is_shown
+        is_inside = ((pixels >= 0) & (pixels < (self.width, self.height))).all(axis=1)
+        is_shown[is_shown] = is_inside
+        columns, rows = pixels[is_inside].astype(int).T
+        return is_shown, rows, columns
 
     def rays(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The (..., 3) point at a depth of 1 that each pixel shows."""

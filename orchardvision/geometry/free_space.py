@@ -31,8 +31,7 @@ class FreeSpace:
     def is_free(self, points: np.ndarray) -> np.ndarray:
         """Whether each of (..., 3) points is seen to be free."""
         flat = points.reshape(-1, 3)
-        is_free = self.camera.shows(flat)
-        columns, rows = (self.camera.project(flat[is_free]) + 0.5).astype(int).T
+        is_free, rows, columns = self.camera.pixels_of(flat)
         is_free[is_free] = flat[is_free, 2] < self.free_until[rows, columns]
         return is_free.reshape(points.shape[:-1])
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
+from orchardvision.geometry.transforms import rigid
 from orchardvision.io.errors import InputError
 
 SAME_TIME_S = 0.001  # files round their times
@@ -78,7 +79,4 @@ class Trajectory:
 
 def pose_matrix(pose: Sequence[float] | np.ndarray) -> np.ndarray:
     """The (4, 4) matrix of x, y, z, qx, qy, qz, qw."""
-    matrix = np.eye(4)
-    matrix[:3, 3] = pose[:3]
-    matrix[:3, :3] = Rotation.from_quat(pose[3:]).as_matrix()
-    return matrix
+    return rigid(Rotation.from_quat(pose[3:]).as_matrix(), np.asarray(pose[:3]))

@@ -9,9 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
-from orchardvision.geometry.approaches import (
-    Gripper,
-)
+from orchardvision.geometry.approaches import Gripper
 from orchardvision.geometry.camera import Camera
 from orchardvision.geometry.transforms import moved, turned
 from orchardvision.geometry.vectors import fibonacci_sphere

@@ -15,6 +15,8 @@ from orchardvision.io.ply import write_ply
 from orchardvision.results.base import FruitTable, cells
 from orchardvision.results.row_picture import draw_row
 
+UNSIZED_DIAMETER_M = 0.04
+"""How wide a fruit without a size is drawn."""
 _GREEN, _RED, _GREY = np.array([(140, 190, 60), (205, 40, 45), (150, 150, 150)])
 
 
@@ -121,7 +123,7 @@ class Row(FruitTable):
 
     @property
     def _shown_diameters(self) -> np.ndarray:
-        return np.nan_to_num(self.diameters_m, nan=0.04)
+        return np.nan_to_num(self.diameters_m, nan=UNSIZED_DIAMETER_M)
 
     @property
     def _colours(self) -> np.ndarray:

@@ -10,8 +10,8 @@ from orchardvision.geometry.approaches import grasp_pose
 from orchardvision.results import Fruits
 from orchardvision.results.overlay import CYAN, MAGENTA, WHITE
 from orchardvision.results.planning import SURE_AXIS_DEG
+from orchardvision.results.row import UNSIZED_DIAMETER_M
 
-UNSIZED_DIAMETER_M = 0.04
 TEXT_HEIGHT_M = 0.03
 ARROW_WIDTH_M = 0.006
 

@@ -13,7 +13,7 @@ from orchardvision.geometry.transforms import as_pose, moved
 from orchardvision.io.errors import InputError
 from orchardvision.io.files import PathLike
 from orchardvision.locate.mapping.counting import CameraPath, counted_fruit, fused
-from orchardvision.locate.mapping.landmarks import MISSES_PER_VIEW, Grid, Landmark, Sightings
+from orchardvision.locate.mapping.landmarks import Grid, Landmark, Sightings
 from orchardvision.locate.mapping.matching import MOST_DRIFT_M, Known, match
 from orchardvision.locate.mapping.poses import GivenPoses, Odometry, Poses
 from orchardvision.results import Fruits, Row
@@ -22,6 +22,8 @@ UNMAPPED = -1
 ROW_DEPTH_M = 1.7
 MIN_VISIBLE_SHARE = 0.43
 DENSITY_KG_M3 = 800.0
+MISSES_PER_VIEW = 8
+"""A landmark that is missed more often than this is forgotten."""
 MOST_LOST = 0.1
 """The share of frames without a pose, beyond which the count is not the row's."""
 
@@ -183,9 +185,10 @@ class FruitMap:
         factor = 1.0
         if self.hand_count and counted and self.is_whole:
             factor = self.hand_count / len(counted)
+        directions = path.directions
         return Row(
-            **fused(counted, path.directions, self._size_scale_error),
-            directions=path.directions,
+            **fused(counted, directions, self._size_scale_error),
+            directions=directions,
             density_kg_m3=self.density_kg_m3,
             count_factor=factor,
         )
@@ -202,8 +205,7 @@ class FruitMap:
 def _is_in_plain_view(known: Known, pose: np.ndarray, fruits: Fruits) -> np.ndarray:
     """(M,) whether each is in the picture, with nothing measured in front of it."""
     centres = moved(known.centres, np.linalg.inv(pose))
-    is_plain = fruits.camera.shows(centres)
-    columns, rows = (fruits.camera.project(centres[is_plain]) + 0.5).astype(int).T
+    is_plain, rows, columns = fruits.camera.pixels_of(centres)
     depths = fruits.depth.meters[rows, columns]
     is_plain[is_plain] = ~(depths < (centres[:, 2] - known.extents)[is_plain])
     return is_plain

@@ -16,7 +16,6 @@ from orchardvision.locate.hanging import down_of, seen_axes
 from orchardvision.results import Fruits
 
 CELL_M = 2.0
-MISSES_PER_VIEW = 8
 SHARED = 0.7
 """The share of a view's variance that all views of that fruit have in common."""
 TYPICAL_DIAMETER_M = 0.07
@@ -135,8 +134,8 @@ class Landmark:
 
     @property
     def is_ghost(self) -> bool:
-        """Whether it is mostly not there when its place is in plain view."""
-        return self.misses > (MISSES_PER_VIEW * self.views if self.views > 1 else 0)
+        """Whether it was found only once, and missed when its place was in plain view."""
+        return self.views == 1 and self.misses > 0
 
     @property
     def extent(self) -> float:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from orchardvision.geometry.transforms import moved
+from orchardvision.geometry.transforms import moved, rigid
 from orchardvision.locate.mapping.features import LEAST_AGREEING, Features, motion_between
 from orchardvision.locate.mapping.landmarks import Grid, Sightings
 from orchardvision.locate.mapping.matching import MOST_DRIFT_M, Known, best_fit, drift, match
@@ -100,8 +100,7 @@ class Odometry(Poses):
     def _recognise(self, seen: Sightings) -> np.ndarray | None:
         """Tries the place that the camera would have reached by now, and the last that is known."""
         latest = self.keyframes[-1][1]
-        onward = np.eye(4)
-        onward[:3, 3] = self.frames_since * self.step[:3, 3]
+        onward = rigid(np.eye(3), self.frames_since * self.step[:3, 3])
         for guess in (latest @ onward, latest):
             known = self.known_near(seen, guess)
             pose = _without_drift(seen, known, guess)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardvision.geometry.camera import Camera
-from orchardvision.io.calibration.documents import Document
 from orchardvision.io.calibration.fields import camera_fields
+from orchardvision.io.calibration.texts import Document
 from orchardvision.io.depth import MILLIMETRE, load_depth
 from orchardvision.io.errors import InputError
 from orchardvision.io.images import RGB, decode
