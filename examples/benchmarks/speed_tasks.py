@@ -48,6 +48,7 @@ class Segment(Task):
     """Scored on Fuji-SfM."""
 
     title, family = "AppleMaskRCNN, 640x640", "AppleMaskRCNN"
+    variants = VARIANTS[:-1]  # on these photos, its int8 export is refused as too inexact
 
     def __init__(self, data: Path, rendered: Path) -> None:
         super().__init__(data, rendered)
