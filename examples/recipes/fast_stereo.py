@@ -28,6 +28,7 @@ from orchardvision.io.images import RGB, load_image
 
 SHARES = {"shapes": 0.55, "rendered": 0.3, "real": 0.15}
 GREY_SHARE, DARK_SHARE, SPOILT_SHARE = 0.3, 0.2, 0.04
+TEXTURES = 100
 KEPT_SHAPES = 3000
 FRESH_SHAPES = 0.25
 """Drawing a pair costs as much as learning from it, so most are earlier ones in other colours."""
@@ -42,7 +43,7 @@ class Pairs:
             "rendered": sorted(args.rendered.glob("*/rgb/*")),
             "real": sorted(args.real.glob("rgb/*")),
         }
-        self.textures = [load_image(path) for path in self.photos["real"][::20]]
+        self.textures = [load_image(path) for path in self.photos["real"][:TEXTURES]]
         self.shapes: list[LoadedPair] = []
 
     def draw(self, rng: Generator) -> LoadedPair:

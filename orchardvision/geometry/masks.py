@@ -99,6 +99,11 @@ class MaskCrop:
         x0, y0, x1, y1 = self.box
         return values[y0:y1, x0:x1][self.pixels]
 
+    def put(self, values: np.ndarray, new: ArrayLike) -> None:
+        """Sets those values, in place."""
+        x0, y0, x1, y1 = self.box
+        values[y0:y1, x0:x1][self.pixels] = new
+
     def overlap(self, other: MaskCrop) -> int:
         """The number of pixels in both masks."""
         return int(np.count_nonzero(self.pixels & other.window(*self.box)))

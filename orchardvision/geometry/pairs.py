@@ -38,7 +38,8 @@ def check_sizes(left: RGB, right: RGB) -> None:
 
 
 def check_pair(left: RGB, right: RGB) -> PairCheck:
-    """Looks for swapped, identical and unrectified views of one size."""
+    """Looks for swapped, identical and unrectified views. Refuses ones of different sizes."""
+    check_sizes(left, right)
     if np.array_equal(left, right):
         return PairCheck("the two views are the same picture")
     places, shifts = match_corners(left, right)
@@ -64,7 +65,7 @@ def match_corners(left: RGB, right: RGB) -> tuple[np.ndarray, np.ndarray]:
     nothing = np.empty((0, 2))
     if min(left.shape[:2]) * scale < _SMALLEST_SIDE:
         return nothing, nothing
-    orb = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, fastThreshold=8)
+    orb = cv2.ORB.create(1000, nlevels=1, edgeThreshold=16)
     ours, our_looks = orb.detectAndCompute(_grey(left, scale), None)
     theirs, their_looks = orb.detectAndCompute(_grey(right, scale), None)
     if min(len(ours), len(theirs)) < 2:

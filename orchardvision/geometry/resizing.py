@@ -20,6 +20,8 @@ def resize_photo(image: RGB, size: tuple[int, ...], enlarging: int = cv2.INTER_C
 
 def resize_nearest(values: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """An (H, W) map at (height, width), unblended: the mean of a leaf and the sky is mid-air."""
+    if values.shape[:2] == size[:2]:
+        return values.copy()
     rows, columns = (
         (2 * np.arange(new) + 1) * old // (2 * new)
         for new, old in zip(size, values.shape, strict=False)

@@ -6,6 +6,7 @@ import numpy as np
 
 from orchardvision.geometry.camera import Camera
 from orchardvision.geometry.vectors import unit
+from orchardvision.io.images import RGB
 from orchardvision.results import Axes
 
 AxisBounds = Sequence[Sequence[float]]
@@ -26,6 +27,14 @@ def quarter_turns(down: np.ndarray) -> int:
     if np.hypot(down[0], down[1]) < 0.3:  # a camera that looks straight down or up
         return 0
     return round(np.arctan2(-down[0], down[1]) / (np.pi / 2)) % 4
+
+
+def guessed_axes(boxes: np.ndarray, image: RGB, down: np.ndarray) -> Axes:
+    """Axes that hang straight down in (N, 4) boxes, with a score of 0."""
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    halves = (boxes[:, 2:] - middles) * down[:2].astype(np.float32)
+    scores = np.zeros(len(boxes), np.float32)
+    return Axes(middles - halves, middles + halves, scores, scores + np.nan, boxes, image)
 
 
 def seen_axes(directions: Axes, camera: Camera, down: np.ndarray) -> np.ndarray:

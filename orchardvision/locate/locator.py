@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ from orchardvision.io.depth import read_provenance
 from orchardvision.io.errors import InputError, field_of, reading
 from orchardvision.io.files import PathLike, new_folder, read_json, write_json
 from orchardvision.io.hub import resolve
-from orchardvision.io.images import RGB, ImageLike, Photos, load_image
+from orchardvision.io.images import ImageLike, Photos, load_image
 from orchardvision.locate.bounds import (
     BALL_ERROR,
     UNCALIBRATED_ERROR,
@@ -30,7 +30,7 @@ from orchardvision.locate.bounds import (
     SizeScale,
     own_size_errors,
 )
-from orchardvision.locate.hanging import down_of, quarter_turns
+from orchardvision.locate.hanging import down_of, guessed_axes, quarter_turns
 from orchardvision.locate.measuring import Fitted, measure_fruit
 from orchardvision.locate.outside_finds import LEAST_SCORE, from_boxes, from_masks
 from orchardvision.predictors.axes import AxisPredictor
@@ -42,7 +42,7 @@ from orchardvision.predictors.opening import (
     is_exported_locator,
     open_model,
 )
-from orchardvision.results import DepthMap, Fruits, Instances
+from orchardvision.results import Axes, DepthMap, Fruits, Instances
 from orchardvision.results.depth import DepthLike
 
 if TYPE_CHECKING:  # the stereo checks' imports would slow every start
@@ -52,6 +52,7 @@ SIZE_SCALE_LIMITS = (0.5, 2.0)
 SURELY_FRUIT = 0.5
 SETTINGS = ("size_scale", "size_scale_error")
 OPTIONAL_PARTS = ("stereo", "monocular")
+FAST_STEREO = "rdnet-fast.rendered"
 
 
 class FruitLocator:
@@ -63,7 +64,7 @@ class FruitLocator:
     Args:
         segmenter: An `AppleMaskRCNN`.
         pose: An `ApplePose`.
-        stereo: A `StereoRDNet`, for frames with a right view.
+        stereo: A `StereoRDNet`, for frames with a right view. By default, the fast one.
         monocular: A `DepthHRNet` or `DepthSFFNet`, for frames with neither that nor depth.
         size_scale: The factor on every diameter, which `calibrate` finds.
         size_scale_error: That factor's bound, as a share. By default, an uncalibrated camera's.
@@ -95,7 +96,7 @@ class FruitLocator:
         self.device = str(device)
         self.segmenter: MaskPredictor = open_model("segment", segmenter, device=self.device)
         self.pose: AxisPredictor = open_model("direction", pose, device=self.device)
-        self._stereo = stereo
+        self._stereo = FAST_STEREO if stereo is None else stereo
         self._monocular = monocular
 
     @classmethod
@@ -173,7 +174,8 @@ class FruitLocator:
             raise InputError(
                 "positions need a camera, and the photo's EXIF data give no focal length"
             )
-        depths = self._depth_of(pixels, lens, depth, right, depth_scale)
+        if right is not None:
+            lens.check_baseline()  # before the slow part
         if masks is not None:
             found = from_masks(masks, pixels, self.segmenter.classes[0])
         elif boxes is not None:
@@ -181,39 +183,39 @@ class FruitLocator:
             found = from_boxes(as_boxes(boxes, pixels), own)
         else:
             found = self.segmenter.predict(pixels, min_score=min_score, scale=scale)
-        return self._measure(found, depths, lens, transform)
-
-    def _measure(
-        self, found: Instances, depth: DepthMap, camera: Camera, transform: np.ndarray | None
-    ) -> Fruits:
-        boxes = found.boxes.copy()
-        boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 1)  # a given mask may be empty
-        turns = quarter_turns(down_of(transform))
-        directions = self.pose.predict(found.image, boxes, turns=turns)
+        depths = self._depth_of(found, lens, depth, right, depth_scale)
         fitted = Fitted(
             SizeScale(self.size_scale, self.size_scale_error),
             FitBounds(*self.segmenter.fit_bounds or ()),
             self.pose.axis_bounds,
             self.pose.classes,
         )
-        return measure_fruit(found, directions, depth, camera, fitted, transform)
+        find_axes = partial(self._axes_of, found, down_of(transform))
+        return measure_fruit(found, find_axes, depths, lens, fitted, transform)
+
+    def _axes_of(self, found: Instances, down: np.ndarray, is_located: np.ndarray) -> Axes:
+        """Only a fruit with a position is worth the network's time. The others hang down."""
+        axes = guessed_axes(found.boxes, found.image, down)
+        seen = self.pose.predict(found.image, found.boxes[is_located], turns=quarter_turns(down))
+        for name in ("stem", "calyx", "scores", "tilts"):
+            getattr(axes, name)[is_located] = getattr(seen, name)
+        return axes
 
     def _depth_of(
         self,
-        image: RGB,
+        found: Instances,
         camera: Camera,
         given: DepthLike | None,
         right: ImageLike | None,
         depth_scale: float | None,
     ) -> DepthMap:
+        image = found.image
         if given is not None:
             depth = DepthMap.of(given, depth_scale or camera.depth_scale)
         elif right is not None:
-            camera.check_baseline()  # before the slow part
-            disparity = self.stereo.match(image, right)
-            if disparity.problem:
-                raise InputError(f"not a usable pair: {disparity.problem}")
-            depth = disparity.to_depth(camera)
+            from orchardvision.locate.fruit_stereo import depth_at_fruit  # slow to import
+
+            depth = depth_at_fruit(self.stereo, found, load_image(right), camera)
         else:
             depth = self.monocular.predict(image, camera=camera)
         if depth.scale_assumed:

@@ -1,6 +1,6 @@
 """From masks, axes and depth to positions, sizes and their errors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -41,13 +41,16 @@ class Fitted:
 
 def measure_fruit(
     found: Instances,
-    directions: Axes,
+    find_axes: Callable[[np.ndarray], Axes],
     depth: DepthMap,
     camera: Camera,
     fitted: Fitted,
     camera_to_robot: np.ndarray | None = None,
 ) -> Fruits:
-    """The pick list, given each fruit's mask and axis and the frame's depth."""
+    """The pick list, given each fruit's mask and the frame's depth.
+
+    `find_axes` takes (N,) whether each fruit has a position, and need not look at the others.
+    """
     spheres, depth_shares = fit_each(found, depth, camera)
     diameters = 2 * spheres.radii
     is_absurd = _is_absurd(spheres) & (depth.source != "monocular")
@@ -67,6 +70,7 @@ def measure_fruit(
     scale = fitted.size_scale
     factors = np.where([reason is None for reason in reasons], scale.factor, np.nan)
 
+    directions = find_axes(np.isfinite(distances))
     axes = hanging_axes(directions, camera, down_of(camera_to_robot))
     to_result = np.eye(4) if camera_to_robot is None else camera_to_robot
     arrays = {

@@ -1,11 +1,10 @@
-"""The steps before and after a stereo network: checking the pair, its range, and its size."""
+"""The steps before and after a stereo network: its range, and its size."""
 
 import math
-import warnings
 
 import numpy as np
 
-from orchardvision.geometry.pairs import check_pair, check_sizes
+from orchardvision.geometry.pairs import PairCheck
 from orchardvision.geometry.resizing import resize_nearest, resize_photo, scaled_size
 from orchardvision.io.errors import InputError
 from orchardvision.io.images import RGB, to_network
@@ -29,31 +28,29 @@ def check_range(max_disparity: int | None) -> None:
         raise InputError(f"max_disparity must be at least 1 pixel, not {max_disparity}")
 
 
-def match_pair(
-    network: Network, left: RGB, right: RGB, max_disparity: int | None, max_volume: int = MAX_VOLUME
+def default_range(width: int, check: PairCheck) -> float:
+    """A sixth of the width, and more if the pair shows something nearer."""
+    return max(MIN_RANGE_PX, width / 6, 1.15 * check.nearest)
+
+
+def match_views(
+    network: Network, left: RGB, right: RGB, reach: float, max_volume: int, scale: float = 1
 ) -> Disparity:
-    """The result for two views of any one size.
+    """The result for two views of any one size, matched at that `scale` or below.
 
     A large pair is matched in strips, and at a smaller size if those would be too thin.
 
     The network takes (1, 3, H, W) views and the (D,) disparities from 0 up. It gives (1, 1, H, W)
     disparity, confidence and edges.
     """
-    check_sizes(left, right)
-    check_range(max_disparity)
-    check = check_pair(left, right)
     width = left.shape[1]
-    reach = min(max_disparity or max(MIN_RANGE_PX, width / 6, 1.15 * check.nearest), width)
-    if check.nearest > reach:
-        warnings.warn("the pair shows things too near for max_disparity", stacklevel=4)
-    scale = min(1, math.sqrt(max_volume / (MIN_STRIP_ROWS * width * max(reach, MIN_RANGE_PX))))
+    reach = min(reach, width)
+    scale = min(scale, math.sqrt(max_volume / (MIN_STRIP_ROWS * width * max(reach, MIN_RANGE_PX))))
     size = scaled_size(left.shape, scale)
     views = to_network(np.stack([resize_photo(view, size) for view in (left, right)]))
     maps = _in_strips(network, views, math.ceil(reach * scale), max_volume)
     disparity, confidence, edges = (resize_nearest(each, left.shape) for each in maps)
-    if check.problem:
-        confidence[:] = 0
-    return Disparity(disparity * (width / size[1]), confidence, edges, left, check.problem)
+    return Disparity(disparity * (width / size[1]), confidence, edges, left)
 
 
 def _in_strips(network: Network, views: np.ndarray, reach: int, max_volume: int) -> np.ndarray:

@@ -1,16 +1,24 @@
 """Disparity from a rectified pair."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, overload
 
-from orchardvision.io.images import ImageLike, ImageList, load_image
+from orchardvision.geometry.pairs import check_pair
+from orchardvision.io.images import RGB, ImageLike, ImageList, load_image
 from orchardvision.predictors.base import Predictor, check_pairing
-from orchardvision.predictors.matching import MAX_FLAT_VOLUME, MAX_VOLUME, match_pair
+from orchardvision.predictors.matching import (
+    MAX_FLAT_VOLUME,
+    MAX_VOLUME,
+    check_range,
+    default_range,
+    match_views,
+)
 from orchardvision.results import Disparity
 
 
 class StereoPredictor(Predictor):
-    """The network takes two views and the disparities to try; see `match_pair`."""
+    """The network takes two views and the disparities to try; see `match_views`."""
 
     @overload
     def predict(
@@ -52,5 +60,18 @@ class StereoPredictor(Predictor):
         """The same, for a caller that reads the result's `problem` itself."""
         if max_disparity is None:
             max_disparity = self.config.arguments["max_disparity"]
+        check_range(max_disparity)
+        left, right = load_image(left), load_image(right)
+        check = check_pair(left, right)
+        reach = max_disparity or default_range(left.shape[1], check)
+        if check.nearest > reach:
+            warnings.warn("the pair shows things too near for max_disparity", stacklevel=3)
+        result = self.match_unchecked(left, right, reach)
+        if check.problem:
+            return replace(result, confidence=0 * result.confidence, problem=check.problem)
+        return result
+
+    def match_unchecked(self, left: RGB, right: RGB, reach: float, scale: float = 1) -> Disparity:
+        """Matches views that are known to be a pair, over `reach` pixels and at that `scale`."""
         volume = MAX_FLAT_VOLUME if self.config.arguments["architecture"]["flat"] else MAX_VOLUME
-        return match_pair(self.infer, load_image(left), load_image(right), max_disparity, volume)
+        return match_views(self.infer, left, right, reach, volume, scale)

@@ -41,7 +41,7 @@ class Fruits(FruitTable):
         ids: (N,) each fruit's number in its frame, which it keeps when filtered, saved or drawn.
         centers_m: (N, 3) the middle of each fruit, not its surface.
         diameters_m: (N,).
-        axes: (N, 3) unit vectors from stem to calyx. They need no depth.
+        axes: (N, 3) unit vectors from stem to calyx. Without a centre, they hang down.
         distances_m: (N,) from the camera to the centre.
         visible_shares: (N,) of the outline that the fruit would have, unhidden and uncut.
         depth_shares: (N,) of its visible pixels that have a depth.

@@ -30,4 +30,4 @@ def measure(
     axes = Axes(middles - half, middles + half, axis_score * ones, tilt * ones, boxes, image)
     settings = Fitted(axis_bounds=AXIS_BOUNDS, **fitted)
     depth = DepthMap(meters, source=source)
-    return measure_fruit(found, axes, depth, camera, settings, camera_to_robot)
+    return measure_fruit(found, lambda _: axes, depth, camera, settings, camera_to_robot)

@@ -177,7 +177,7 @@ def test_a_depth_maps_own_bound_becomes_the_centres(bound):
     plain = measure(meters, masks)
     depth = DepthMap(meters, source="monocular", errors_m=np.full_like(meters, bound))
     fruits = measuring.measure_fruit(
-        plain.instances, plain.directions, depth, CAMERA, measuring.Fitted()
+        plain.instances, lambda _: plain.directions, depth, CAMERA, measuring.Fitted()
     )
     expected = np.hypot(0.8 * bound, 0.01) if np.isfinite(bound) else np.nan
     np.testing.assert_allclose(fruits.center_errors_m, expected, atol=0.002)

@@ -67,7 +67,8 @@ def test_a_large_pair_is_matched_in_bounded_strips_that_join_up(height, width):
         whole[:, :, 8:-8] = 1
         return np.full_like(whole, len(disparities) / 2), whole, ours[:, :1]
 
-    found = matching.match_pair(matcher, left.astype(np.uint8), 255 - left.astype(np.uint8), None)
+    view = left.astype(np.uint8)
+    found = matching.match_views(matcher, view, view, width / 6, matching.MAX_VOLUME)
     assert max(volumes) < 1.1 * matching.MAX_VOLUME
     assert found.confidence[24:-24].all()  # no row comes from the rim of a strip
     assert np.unique(found.pixels).tolist() == pytest.approx([width / 12], rel=0.07)
@@ -75,7 +76,7 @@ def test_a_large_pair_is_matched_in_bounded_strips_that_join_up(height, width):
 
 
 def test_a_pair_that_is_matched_smaller_is_scaled_back(model, monkeypatch):
-    monkeypatch.setattr(matching, "MAX_VOLUME", 96 * 320 * 96 / 4)
+    monkeypatch.setattr("orchardvision.predictors.stereo.MAX_VOLUME", 96 * 320 * 96 / 4)
     left, right, truth = scenes.stereo_pair(8, 32, SIZE)
     assert np.median(np.abs(model.predict(left, right).pixels - truth)) < 0.6
 

@@ -11,6 +11,9 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+CHANNEL_BLOCK = 16
+"""ONNX Runtime's fast convolutions work on this many channels at once."""
+
 
 def _movedim(tensor: Tensor, source: int, destination: int) -> Tensor:
     order = list(range(tensor.ndim))
@@ -36,12 +39,31 @@ def _conv3d(
     return planes.transpose(0, 1)[None]
 
 
+def _conv2d(
+    maps: Tensor, weight: Tensor, bias: Any, stride: Any, padding: Any, dilation: Any, groups: int
+) -> Tensor:
+    """With one output, as a depthwise convolution and a sum. The runtime would compute sixteen."""
+    outputs, inputs, rows, _ = map(int, weight.shape)
+    if outputs > 1 or rows == 1 or inputs % CHANNEL_BLOCK:
+        return F.conv2d(maps, weight, bias, stride, padding, dilation, groups)
+    each = F.conv2d(maps, weight.transpose(0, 1), None, stride, padding, dilation, inputs)
+    return F.conv2d(each, torch.ones(1, inputs, 1, 1), bias)
+
+
+def _sum(maps: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+    """Over the channels, as a matrix product."""
+    if dim != 1 or maps.ndim != 4 or not maps.is_floating_point():
+        return torch.sum(maps, dim, keepdim)
+    total = (torch.ones(1, maps.shape[1]) @ maps.flatten(2)).view_as(maps[:, :1])
+    return total if keepdim else total[:, 0]
+
+
 def _mean(maps: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
-    if dim != 1 or maps.ndim != 4:
-        return torch.mean(maps, dim, keepdim)
-    count = int(maps.shape[1])
-    mean = (torch.full((1, count), 1 / count) @ maps.flatten(2)).view_as(maps[:, :1])
-    return mean if keepdim else mean[:, 0]
+    if dim == (2, 3) and maps.ndim == 4 and not keepdim:
+        return F.adaptive_avg_pool2d(maps, (1, 1)).flatten(1)
+    if dim == 1 and maps.ndim == 4:
+        return _sum(maps, dim, keepdim) / int(maps.shape[1])
+    return torch.mean(maps, dim, keepdim)
 
 
 def _amax(maps: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
@@ -85,8 +107,10 @@ def _scatter_reduce(base: Tensor, dim: int, index: Tensor, values: Tensor, reduc
 
 
 _REWRITES: dict[Any, Callable[..., Tensor]] = {
+    F.conv2d: _conv2d,
     F.conv3d: _conv3d,
     F.pixel_shuffle: _pixel_shuffle,
+    Tensor.sum: _sum,
     Tensor.mean: _mean,
     Tensor.amax: _amax,
     Tensor.all: _all,

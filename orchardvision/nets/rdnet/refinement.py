@@ -27,11 +27,15 @@ class Refined(NamedTuple):
 
     def best(self) -> Tensor:
         """The (B, 1, H, W) mean of the candidates that agree with the best supported one."""
-        probabilities = self.logits.detach().softmax(dim=1)
-        each = self.candidates.detach().split(1, dim=1)
-        support = [(probabilities * ((self.candidates - one).abs() < 1)).sum(dim=1) for one in each]
+        logits = self.logits.detach()
+        odds = (logits - logits.amax(dim=1, keepdim=True)).exp()
+
+        def agreeing_with(disparity: Tensor) -> Tensor:
+            return odds * ((self.candidates - disparity).abs() < 1)
+
+        support = [agreeing_with(each).sum(dim=1) for each in self.candidates.split(1, dim=1)]
         chosen = torch.stack(support, dim=1).max(dim=1, keepdim=True).indices
-        weights = probabilities * ((self.candidates - self.candidates.gather(1, chosen)).abs() < 1)
+        weights = agreeing_with(self.candidates.gather(1, chosen))
         return (weights * self.candidates).sum(1, keepdim=True) / weights.sum(1, keepdim=True)
 
 
