@@ -42,7 +42,7 @@ class LocatingReport(FrameReport):
         given = {name: value for name, value in options.items() if value is not None}
         self.locator = FruitLocator.from_pretrained(args.weights, device=args.device, **given)
 
-    def locate(self, frame: Frame) -> Fruits:
+    def predict(self, frame: Frame) -> Fruits:
         """The frame's pick list."""
         to_robot = None if self.camera_to_robot is None else self.camera_to_robot @ frame.to_raw
         return self.locator.locate(

@@ -1,6 +1,5 @@
 """What the commands share that take every source of `open_frames`: options and the frame loop."""
 
-from abc import abstractmethod
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from typing import ClassVar
@@ -65,18 +64,14 @@ def add_rectify(parser: ArgumentParser) -> None:
     )
 
 
-class FrameReport(BaseReport[ReadFrame]):
+class FrameReport(BaseReport[ReadFrame, Frame]):
     """A report on the `Frame`s of the sources that `add_sources` declares."""
 
     needs_poses: ClassVar[bool] = True
     """If not, poses that were found, not named, and are unusable give a note and no error."""
 
-    @abstractmethod
-    def add_frame(self, frame: Frame) -> None:
-        """Works on one frame. An `InputError` is reported, and the next frame follows."""
-
-    def add(self, name: str, read: ReadFrame) -> None:
-        self.add_frame(read())
+    def decode(self, name: str, frame: ReadFrame) -> Frame:
+        return frame()
 
     @classmethod
     def input_paths(cls, args: Namespace) -> list[str]:

@@ -4,15 +4,18 @@ import glob
 import os
 from abc import ABC, abstractmethod
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypeVar
 
 from PIL import Image
 from tqdm import tqdm
 
 from orchardvision.cli._output import complain, say
+from orchardvision.cli._threads import read_ahead, write_behind
 from orchardvision.io.errors import InputError
 from orchardvision.io.files import existing, write_bytes, write_json, write_picture, writing
 from orchardvision.io.frames import (
@@ -23,12 +26,14 @@ from orchardvision.io.frames import (
     left_out,
     with_unique_names,
 )
-from orchardvision.io.images import RGB
+from orchardvision.io.images import load_image
 from orchardvision.io.names import camera_beside
 from orchardvision.io.outputs import Results, reserved
 from orchardvision.predictors.opening import AUTO, open_model
 from orchardvision.results.base import Result
 from orchardvision.results.labelme import Labels
+
+DecodedT = TypeVar("DecodedT")
 
 
 def add_inputs(
@@ -73,8 +78,12 @@ def add_search_options(parser: ArgumentParser) -> None:
     )
 
 
-class BaseReport(ABC, Generic[FrameT]):
-    """Runs a model on frames, and writes each one's results under `out`, a staging folder."""
+class BaseReport(ABC, Generic[FrameT, DecodedT]):
+    """Runs a model on frames, and writes each one's results under `out`, a staging folder.
+
+    `decode`, `predict` and `write` each take the frames in order, and each in a thread of its own.
+    After an `InputError` in any of them, the next frame follows.
+    """
 
     entries: ClassVar[tuple[str, ...]]
     """The files and folders that it writes in `out`."""
@@ -106,7 +115,7 @@ class BaseReport(ABC, Generic[FrameT]):
             sources = with_unique_names(report.sources())
             unused = report.unused(sources)
             with writing(folder):
-                status = report._write(sources[shard::shards])
+                status = report._run_on(sources[shard::shards])
         for line in unused:
             say(line)
         return status
@@ -117,8 +126,16 @@ class BaseReport(ABC, Generic[FrameT]):
         return args.inputs
 
     @abstractmethod
-    def add(self, name: str, frame: FrameT) -> None:
-        """Predicts one frame. `name` is a relative path without a suffix."""
+    def decode(self, name: str, frame: FrameT) -> DecodedT:
+        """Reads one frame's pixels. `name` is a relative path without a suffix."""
+
+    @abstractmethod
+    def predict(self, frame: DecodedT) -> Any:
+        """Runs the networks on it."""
+
+    @abstractmethod
+    def write(self, name: str, frame: DecodedT, result: Any) -> None:
+        """Writes what `predict` gave."""
 
     @abstractmethod
     def finish(self) -> str:
@@ -143,14 +160,10 @@ class BaseReport(ABC, Generic[FrameT]):
         """Writes a result's picture."""
         write_picture(self.out / folder / f"{name}.jpg", result.plot(), quality=90)
 
-    def _write(self, sources: Sequence[FrameSource[FrameT]]) -> int:
+    def _run_on(self, sources: Sequence[FrameSource[FrameT]]) -> int:
         """Goes on past a file or frame that fails; the exit status shows it."""
-        total = None if any(source.is_video for source in sources) else len(sources)
         try:
-            with tqdm(total=total, unit="image", leave=False, disable=None) as progress:
-                for source in sources:
-                    with self._going_on(source, source.name):
-                        self._add_frames(source, progress)
+            self._predict_all(sources)
         except BaseException as error:
             # A stopped run keeps its finished frames, where they replace nothing.
             is_spoilt = self.is_hopeless or isinstance(error, OSError)
@@ -180,16 +193,35 @@ class BaseReport(ABC, Generic[FrameT]):
                 return True
         return False
 
-    def _add_frames(self, source: FrameSource[FrameT], progress: Any) -> None:
-        for name, frame in source.frames(self.args.every):
-            with self._going_on(source, name):
-                try:
-                    self.add(name, frame)
-                except BaseException:
-                    self._discard(name)
-                    raise
-                self.done += 1
-            progress.update()
+    def _predict_all(self, sources: Sequence[FrameSource[FrameT]]) -> None:
+        total = None if any(source.is_video for source in sources) else len(sources)
+        with read_ahead(self._decoded(sources)) as frames, write_behind() as start:
+            for source, name, frame in tqdm(
+                frames, total=total, unit="image", leave=False, disable=None
+            ):
+                with self._going_on(source, name):
+                    result = self.predict(frame)
+                    start(partial(self._write_whole, source, name, frame, result))
+
+    def _decoded(
+        self, sources: Sequence[FrameSource[FrameT]]
+    ) -> Generator[tuple[FrameSource[FrameT], str, DecodedT], None, None]:
+        for source in sources:
+            with self._going_on(source, source.name):
+                for name, frame in source.frames(self.args.every):
+                    with self._going_on(source, name):
+                        yield source, name, self.decode(name, frame)
+
+    def _write_whole(
+        self, source: FrameSource[FrameT], name: str, frame: DecodedT, result: Any
+    ) -> None:
+        with self._going_on(source, name):
+            try:
+                self.write(name, frame, result)
+            except BaseException:
+                self._discard(name)
+                raise
+            self.done += 1
 
     def _discard(self, name: str) -> None:
         """Removes what was written of an unfinished frame."""
@@ -207,8 +239,8 @@ class BaseReport(ABC, Generic[FrameT]):
         return source.guarded(name, fail)
 
 
-class Report(BaseReport[Capture]):
-    """A report on photos and videos, whose files its model reads as they are."""
+class CaptureReport(BaseReport[Capture, DecodedT]):
+    """A report on photos and videos."""
 
     def sources(self) -> Sequence[FrameSource[Capture]]:
         return find_sources(self.args.inputs)
@@ -217,15 +249,23 @@ class Report(BaseReport[Capture]):
         """The one that was named, else one that lies with the frame."""
         return self.args.camera or camera_beside(frame.path)
 
-    def save_labels(self, name: str, photo: Path | RGB, result: Labels) -> str:
+
+class Report(CaptureReport[Capture]):
+    """One whose model needs only the image."""
+
+    def decode(self, name: str, frame: Capture) -> Capture:
+        return replace(frame, image=load_image(frame.image))
+
+    def save_labels(self, name: str, frame: Capture, result: Labels) -> str:
         """Writes an overlay, and a Labelme file beside a copy of the photo, whose name it gives."""
-        name_of_copy = name + (photo.suffix if isinstance(photo, Path) else ".jpg")
+        name_of_copy = name + (frame.path.suffix if frame.is_photo else ".jpg")
         copy = self.out / "labelme" / name_of_copy
-        if isinstance(photo, Path):
-            write_bytes(copy, photo.read_bytes())
+        if frame.is_photo:
+            write_bytes(copy, frame.path.read_bytes())
         else:
-            write_picture(copy, Image.fromarray(photo), quality=95)
-        write_json(self.out / "labelme" / f"{name}.json", result.to_labelme(copy.name))
+            write_picture(copy, Image.fromarray(result.image), quality=95)
+        # Indented, the outlines would take longer to write than to find.
+        write_json(self.out / "labelme" / f"{name}.json", result.to_labelme(copy.name), indent=None)
         self.save_picture("overlays", name, result)
         return name_of_copy
 

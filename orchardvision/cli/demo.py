@@ -42,7 +42,7 @@ def _locate_sample(results: Results) -> str:
     locate.add_arguments(parser)
     report = locate.LocateReport(parser.parse_args([photo.name]), results)
     [frame] = open_frames(photo, depth=staged / "depth.png")
-    report.add_frame(frame)
+    report.write(frame.name, frame, report.predict(frame))
     summary = report.finish()
     estimate = report.locator.monocular.predict(photo, camera=staged / "camera.json")
     with (

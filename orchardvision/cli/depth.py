@@ -5,10 +5,16 @@ Writes 16-bit millimetre PNGs, float metres with their error bounds, and colour 
 
 from argparse import ArgumentParser, Namespace
 
-from orchardvision.cli._report import Report, add_camera, add_inputs, add_weights
+import numpy as np
+
+from orchardvision.cli._report import CaptureReport, add_camera, add_inputs, add_weights
+from orchardvision.geometry.camera import camera_of
 from orchardvision.io.depth import Provenance, write_depth
 from orchardvision.io.frames import Capture
+from orchardvision.io.images import load_image
 from orchardvision.io.outputs import Results
+from orchardvision.recordings.frame import Frame
+from orchardvision.results import DepthMap
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +27,7 @@ def run(args: Namespace) -> int:
     return DepthReport.run(args)
 
 
-class DepthReport(Report):
+class DepthReport(CaptureReport[Frame]):
     entries = ("depth", "meters", "errors", "pictures")
 
     def __init__(self, args: Namespace, results: Results) -> None:
@@ -29,12 +35,20 @@ class DepthReport(Report):
         self.model = self.open_model()
         self.assumed = 0
 
-    def add(self, name: str, frame: Capture) -> None:
-        depth = self.model.predict(frame.image, camera=self.camera_file(frame))
-        depth.save(self.out / "depth" / f"{name}.png")
-        depth.save(self.out / "meters" / f"{name}.npy")
+    def decode(self, name: str, capture: Capture) -> Frame:
+        image = load_image(capture.image)
+        camera = camera_of(capture.image, image.shape, self.camera_file(capture))
+        return Frame(name, capture.time_s, image, camera)
+
+    def predict(self, frame: Frame) -> DepthMap:
+        return self.model.predict(frame.image, camera=frame.camera)
+
+    def write(self, name: str, frame: Frame, depth: DepthMap) -> None:
+        provenance = depth.provenance  # one for both files, as packing it is slow
+        write_depth(self.out / "depth" / f"{name}.png", depth.meters, provenance)
+        write_depth(self.out / "meters" / f"{name}.npy", depth.meters, provenance)
         bounds = Provenance(depth.source, quantity="error bounds")
-        write_depth(self.out / "errors" / f"{name}.npy", depth.errors_m, bounds)
+        write_depth(self.out / "errors" / f"{name}.npy", np.asarray(depth.errors_m), bounds)
         self.save_picture("pictures", name, depth)
         if depth.scale_assumed:
             self.assumed += 1

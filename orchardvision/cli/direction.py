@@ -10,10 +10,10 @@ import numpy as np
 
 from orchardvision.cli._report import Report, add_inputs, add_weights
 from orchardvision.io.frames import Capture
-from orchardvision.io.images import load_image
 from orchardvision.io.outputs import Results
 from orchardvision.io.tables import Table
 from orchardvision.predictors.opening import is_exported_locator, open_model
+from orchardvision.results import Axes
 
 _COLUMNS = "image x0 y0 x1 y1 stem_x stem_y calyx_x calyx_y angle tilt score"
 
@@ -44,11 +44,12 @@ class DirectionReport(Report):
         self.table = Table(self.out / "directions.csv", _COLUMNS.split())
         self.found = 0
 
-    def add(self, name: str, frame: Capture) -> None:
-        image = load_image(frame.image)
-        boxes = self.segmenter.predict(image).boxes if self.segmenter else None
-        axes = self.model.predict(image, boxes)
-        photo = self.save_labels(name, frame.image, axes)
+    def predict(self, frame: Capture) -> Axes:
+        boxes = self.segmenter.predict(frame.image).boxes if self.segmenter else None
+        return self.model.predict(frame.image, boxes)
+
+    def write(self, name: str, frame: Capture, axes: Axes) -> None:
+        photo = self.save_labels(name, frame, axes)
         columns = axes.boxes, axes.stem, axes.calyx, axes.angles, axes.tilts, axes.scores
         rows = np.column_stack(columns).astype(float).round(2).tolist()
         self.table.add([photo, *row] for row in rows)

@@ -13,8 +13,8 @@ from orchardvision.cli._report import Report, add_inputs
 from orchardvision.io.coco import CocoFile
 from orchardvision.io.files import existing
 from orchardvision.io.frames import Capture, Source
-from orchardvision.io.names import IMAGE_SUFFIXES
 from orchardvision.io.outputs import Results
+from orchardvision.results import Instances
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -72,10 +72,14 @@ class LabelReport(Report):
             for split, photo in self.labelled
         ]
 
-    def add(self, name: str, frame: Capture) -> None:
-        fruit = self.outliner.outline(self.photos[frame.path], self.classes)
-        is_file = frame.path.suffix.lower() in IMAGE_SUFFIXES  # else it is embedded in its labels
-        photo = self.save_labels(name, frame.path if is_file else fruit.image, fruit)
+    def decode(self, name: str, frame: Capture) -> Capture:
+        return frame  # the labels know where its pixels are
+
+    def predict(self, frame: Capture) -> Instances:
+        return self.outliner.outline(self.photos[frame.path], self.classes)
+
+    def write(self, name: str, frame: Capture, fruit: Instances) -> None:
+        photo = self.save_labels(name, frame, fruit)
         height, width = fruit.size
         self.coco.add(fruit.to_coco(), file_name=f"labelme/{photo}", width=width, height=height)
         self.outlined += int(np.isfinite(fruit.scores).sum())

@@ -51,18 +51,17 @@ class LocateReport(LocatingReport):
         self.depth_sources = Counter[str]()
         self.found = self.located = 0
 
-    def add_frame(self, frame: Frame) -> None:
-        fruits = self.locate(frame)
-        self.save_picture("overlays", frame.name, fruits)
+    def write(self, name: str, frame: Frame, fruits: Fruits) -> None:
+        self.save_picture("overlays", name, fruits)
         if not self.args.no_ply:
-            fruits.save(self.out / "clouds" / f"{frame.name}.ply")
+            fruits.save(self.out / "clouds" / f"{name}.ply")
         time_s = None if frame.time_s is None else round(frame.time_s, 6)
         for table in self.tables:
-            table.add([frame.name, *row, time_s] for row in fruits.rows())
+            table.add([name, *row, time_s] for row in fruits.rows())
         if frame.pose is not None:
             quaternion = Rotation.from_matrix(frame.pose[:3, :3]).as_quat(canonical=True)
             numbers = np.append(frame.pose[:3, 3], quaternion).round(6).tolist()
-            self.poses.add([[frame.name, time_s, *numbers]])
+            self.poses.add([[name, time_s, *numbers]])
         self.sizes += size_bins(fruits.diameters_m)
         self.depth_sources[fruits.depth_source] += 1
         self.found += len(fruits)

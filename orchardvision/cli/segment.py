@@ -10,6 +10,7 @@ from orchardvision.io.coco import CocoFile
 from orchardvision.io.frames import Capture
 from orchardvision.io.outputs import Results
 from orchardvision.io.tables import Table
+from orchardvision.results import Instances
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,11 +33,11 @@ class SegmentReport(Report):
         self.coco = CocoFile(self.model.classes)
         self.counts = Table(self.out / "counts.csv", ["image", "count", *self.model.classes])
 
-    def add(self, name: str, frame: Capture) -> None:
-        fruit = self.model.predict(
-            frame.image, min_score=self.args.min_score, scale=self.args.scale
-        )
-        photo = self.save_labels(name, frame.image, fruit)
+    def predict(self, frame: Capture) -> Instances:
+        return self.model.predict(frame.image, min_score=self.args.min_score, scale=self.args.scale)
+
+    def write(self, name: str, frame: Capture, fruit: Instances) -> None:
+        photo = self.save_labels(name, frame, fruit)
         height, width = fruit.size
         self.coco.add(fruit.to_coco(), file_name=f"labelme/{photo}", width=width, height=height)
         self.counts.add([[photo, len(fruit), *fruit.counts.values()]])

@@ -10,7 +10,7 @@ from argparse import ArgumentParser, Namespace
 from PIL import Image
 
 from orchardvision.cli._recordings import add_rectify
-from orchardvision.cli._report import Report, add_camera, add_inputs, add_weights
+from orchardvision.cli._report import CaptureReport, add_camera, add_inputs, add_weights
 from orchardvision.geometry.camera import camera_for
 from orchardvision.io.captures import find_pair_sources
 from orchardvision.io.errors import InputError
@@ -22,6 +22,7 @@ from orchardvision.io.pairs import find_pairs
 from orchardvision.recordings.frame import Frame
 from orchardvision.recordings.options import Options
 from orchardvision.recordings.rectifying import rectifier_for
+from orchardvision.results import Disparity
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +40,7 @@ def run(args: Namespace) -> int:
     return StereoReport.run(args)
 
 
-class StereoReport(Report):
+class StereoReport(CaptureReport[Frame]):
     entries = ("disparity", "kitti", "pictures", "depth", "clouds", "rectified")
 
     def __init__(self, args: Namespace, results: Results) -> None:
@@ -54,17 +55,24 @@ class StereoReport(Report):
             return find_sources(inputs)  # each holds both views, side by side
         return find_pair_sources(inputs)
 
-    def add(self, name: str, frame: Capture) -> None:
-        pair = self._read(name, frame)
-        camera = pair.camera
-        has_baseline = camera is not None and camera.baseline is not None
-        if not has_baseline and (self.args.camera or self.args.ply):
+    def decode(self, name: str, capture: Capture) -> Frame:
+        left = load_image(capture.image)
+        right = None if capture.right is None else load_image(capture.right)
+        file = None if self.options.rectifier else self.camera_file(capture)
+        camera = camera_for(file, *left.shape[:2]) if file else None
+        return self.options.rectified(Frame(name, capture.time_s, left, camera, right=right))
+
+    def predict(self, pair: Frame) -> Disparity:
+        if not _has_baseline(pair) and (self.args.camera or self.args.ply):
             raise InputError("depth from stereo needs a --camera with a baseline, in metres")
         disparity = self.model.match(pair.image, pair.right, self.args.max_disparity)
         if disparity.problem:
             raise InputError(disparity.problem)
-        if has_baseline:
-            depth = disparity.to_depth(camera)
+        return disparity
+
+    def write(self, name: str, pair: Frame, disparity: Disparity) -> None:
+        if pair.camera and _has_baseline(pair):
+            depth = disparity.to_depth(pair.camera)
             depth.save(self.out / "depth" / f"{name}.png")
             if self.args.ply:
                 depth.save(self.out / "clouds" / f"{name}.ply")
@@ -75,17 +83,14 @@ class StereoReport(Report):
         if self.options.rectifier:
             write_picture(self.out / "rectified" / f"{name}.png", Image.fromarray(pair.image))
 
-    def _read(self, name: str, capture: Capture) -> Frame:
-        left = load_image(capture.image)
-        right = None if capture.right is None else load_image(capture.right)
-        file = None if self.options.rectifier else self.camera_file(capture)
-        camera = camera_for(file, *left.shape[:2]) if file else None
-        return self.options.rectified(Frame(name, capture.time_s, left, camera, right=right))
-
     def finish(self) -> str:
         if self.with_depth:
             return f"disparity for {self.done} pair(s), and depth for {self.with_depth}"
         return f"disparity for {self.done} pair(s), but no depth for want of a --camera"
+
+
+def _has_baseline(pair: Frame) -> bool:
+    return pair.camera is not None and pair.camera.baseline is not None
 
 
 def _has_right_views(inputs: list[str]) -> bool:

@@ -27,7 +27,7 @@ from orchardvision.locate.mapping.fruit_map import (
 )
 from orchardvision.locate.mapping.pose_check import WrongPoses
 from orchardvision.recordings.frame import Frame, Recording
-from orchardvision.results import Row
+from orchardvision.results import Fruits, Row
 from orchardvision.results.base import cells
 
 FRAMES_PER_SECOND = 10
@@ -75,10 +75,11 @@ class SurveyReport(LocatingReport):
             raise InputError(f"{drives[0]} and {drives[1]} are two drives; survey one at a time")
         return found
 
-    def add_frame(self, frame: Frame) -> None:
+    def predict(self, frame: Frame) -> Fruits:
+        """The frame's fruit with their ids in the map."""
         if frame.depth is None and frame.right is None:
             raise InputError("a survey needs depth or a right view, and this frame has neither")
-        fruits = self.locate(frame)
+        fruits = super().predict(frame)
         try:
             ids = self.map.add(fruits, frame.pose)
         except WrongPoses:
@@ -87,8 +88,11 @@ class SurveyReport(LocatingReport):
         self.times.append(frame.time_s)
         self.names.append(frame.name)
         self.has_poses |= frame.pose is not None
+        return replace(fruits, ids=ids)[ids != UNMAPPED]
+
+    def write(self, name: str, frame: Frame, fruits: Fruits) -> None:
         if not self.args.no_video:
-            self.video.add(replace(fruits, ids=ids)[ids != UNMAPPED].plot())
+            self.video.add(fruits.plot())
 
     def finish(self) -> str:
         self.video.close()

@@ -9,7 +9,9 @@ import io
 import json
 import os
 import zlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -43,6 +45,22 @@ class Provenance:
     camera: dict[str, Any] | None = None
     errors_m: np.ndarray | None = None
     quantity: str = "depth"
+
+    @cached_property
+    def archive(self) -> bytes:
+        """As the ZIP at a file's end."""
+        stated = {field.name: getattr(self, field.name) for field in fields(self)}
+        errors = stated.pop("errors_m")
+        content = io.BytesIO()
+        with ZipFile(content, "w") as archive:
+            archive.comment = _SIGNATURE
+            # A bare ZipInfo has a fixed date, so that one map always gives the same bytes.
+            archive.writestr(ZipInfo("provenance.json"), json.dumps(stated))
+            if errors is not None:
+                array = io.BytesIO()
+                np.save(array, to_numpy(errors, np.float32))
+                archive.writestr(ZipInfo("errors_m.npy"), array.getbuffer(), ZIP_DEFLATED, 1)
+        return content.getvalue()
 
 
 MATCHED_DISPARITY = Provenance("stereo", quantity="disparity")
@@ -164,10 +182,10 @@ def read_provenance(path: PathLike) -> Provenance | None:
             return _PFM_MARKS.get(written_scale(file) or PLAIN_SCALE)
     malformed = (BadZipFile, zlib.error, KeyError, TypeError, ValueError)
     with reading(path, *malformed), ZipFile(file) as archive:
-        fields = json.loads(archive.read("provenance.json"))
+        stated = json.loads(archive.read("provenance.json"))
         if "errors_m.npy" in archive.namelist():
-            fields["errors_m"] = np.load(io.BytesIO(archive.read("errors_m.npy")))
-        return Provenance(**fields)
+            stated["errors_m"] = np.load(io.BytesIO(archive.read("errors_m.npy")))
+        return Provenance(**stated)
 
 
 def write_depth(
@@ -177,26 +195,28 @@ def write_depth(
 
     Without a `provenance`, the file is read as measured depth.
     """
-    return write_map(path, meters, "depth", np.round(meters * 1000), provenance)
+    return write_map(path, meters, "depth", lambda: np.round(meters * 1000), provenance)
 
 
 def write_map(
     path: PathLike,
     values: NDArray[np.float32],
     kind: str,
-    units: np.ndarray,
+    to_units: Callable[[], np.ndarray],
     provenance: Provenance | None = None,
 ) -> Path:
-    """Writes (H, W) `values` as NPY, PFM or TIFF, or their whole `units` as a 16-bit PNG."""
+    """Writes (H, W) `values` as NPY, PFM or TIFF, or in whole units as a 16-bit PNG."""
     target = Path(path).expanduser()
     suffix = target.suffix.lower()
     if suffix not in DEPTH_SUFFIXES:
         raise InputError(f"{path}: {kind} is saved as {', '.join(DEPTH_SUFFIXES)}")
     content = io.BytesIO()
     if suffix == ".png":
+        units = to_units()
         # Past 65.5 m, or 256 px, the format has no value, and unknown is truer than a clipped one.
         fits = (units > 0) & (units < UINT16_MAX)
-        Image.fromarray(np.where(fits, units, 0).astype(np.uint16)).save(content, "PNG")
+        _, png = cv2.imencode(".png", np.where(fits, units, 0).astype(np.uint16))
+        content.write(png.data)
     elif suffix == ".npy":
         np.save(content, values)
     elif suffix == ".pfm":
@@ -204,8 +224,10 @@ def write_map(
             content.write(encode_pfm(values, _pfm_scale(provenance)))
     else:
         Image.fromarray(values).save(content, "TIFF")
-    trailer = _archive(provenance) if provenance and suffix != ".pfm" else b""
-    write_bytes(target, content.getvalue() + trailer)
+    if provenance and suffix != ".pfm":
+        content.seek(0, os.SEEK_END)
+        content.write(provenance.archive)
+    write_bytes(target, content.getvalue())
     return target
 
 
@@ -217,18 +239,3 @@ def _pfm_scale(provenance: Provenance | None) -> bytes:
         if marked == origin:
             return scale
     raise InputError("a PFM cannot say how this map was made; save it as .npy or .tiff")
-
-
-def _archive(provenance: Provenance) -> bytes:
-    fields = dict(vars(provenance))
-    errors = fields.pop("errors_m")
-    content = io.BytesIO()
-    with ZipFile(content, "w") as archive:
-        archive.comment = _SIGNATURE
-        # A bare ZipInfo has a fixed date, so that one map always gives the same bytes.
-        archive.writestr(ZipInfo("provenance.json"), json.dumps(fields))
-        if errors is not None:
-            array = io.BytesIO()
-            np.save(array, to_numpy(errors, np.float32))
-            archive.writestr(ZipInfo("errors_m.npy"), array.getvalue(), ZIP_DEFLATED, 1)
-    return content.getvalue()

@@ -37,5 +37,8 @@ def write_disparity(
     path: PathLike, pixels: NDArray[np.float32], provenance: Provenance | None = None
 ) -> Path:
     """Writes (H, W) pixels: a PNG as KITTI does, with 0 for unknown, the others as float32."""
-    units = np.round(pixels / KITTI_SCALE).clip(min=1)
-    return write_map(path, pixels, "disparity", units, provenance)
+
+    def to_units() -> np.ndarray:
+        return np.round(pixels / KITTI_SCALE).clip(min=1)
+
+    return write_map(path, pixels, "disparity", to_units, provenance)

@@ -53,6 +53,11 @@ class Capture:
     depth: Path | None = None
     time_s: float | None = None
 
+    @property
+    def is_photo(self) -> bool:
+        """Whether its file is a photo, and not a video or labels that hold one."""
+        return self.path.suffix.lower() in IMAGE_SUFFIXES
+
 
 @dataclass(frozen=True)
 class FrameSource(ABC, Generic[FrameT]):

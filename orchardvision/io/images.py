@@ -97,17 +97,21 @@ def load_image(image: ImageLike | bytes) -> RGB:
             if opened.mode.startswith("RGB") and ";16" in str(opened.tile):
                 # Pillow keeps only the upper byte of 16-bit colour.
                 return load_image(decode(image, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH))
-            return load_image(opened)
+            ImageOps.exif_transpose(opened, in_place=True)
+            return _pixels_of(opened)
     if isinstance(image, Image.Image):
-        upright = ImageOps.exif_transpose(image)
-        if upright.mode.startswith(("I", "F")):  # convert() would clip these to white
-            return load_image(np.asarray(upright))
-        return np.array(upright.convert("RGB"))
+        return _pixels_of(ImageOps.exif_transpose(image))
     if not (isinstance(image, np.ndarray) or is_tensor(image)):
         raise TypeError(
             f"an image is a path, a PIL image, an array or a tensor, not {type(image).__name__}"
         )
     return _to_uint8(_to_channels_last(to_numpy(image))).copy()
+
+
+def _pixels_of(upright: Image.Image) -> RGB:
+    if upright.mode.startswith(("I", "F")):  # convert() would clip these to white
+        return load_image(np.asarray(upright))
+    return np.array(upright if upright.mode == "RGB" else upright.convert("RGB"))
 
 
 def _to_channels_last(pixels: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Stereo depth for a pick list: the scene at a small size, and each fruit in full detail.
 
 The scene's depth tells where a gripper is free to go, and about how far each fruit is. A window
-around each fruit is then matched at full size, over only the disparities near its own. All windows
-are laid side by side, so that the network runs once.
+around each fruit is then matched at least twice as large, over only the disparities near its own.
+All windows are laid side by side, so that the network runs once.
 """
 
 from dataclasses import replace
@@ -73,22 +73,22 @@ def depth_at_fruit(
     reach = max(default_range(camera.width, check), nearest)
     scale = min(SCENE_WIDTH_PX / camera.width, 1)
     scene = stereo.match_unchecked(left, right, reach, scale)
-    if scale < 1 and masks:
-        scene = _with_windows(stereo, scene, right, masks)
+    if masks:
+        scene = _with_windows(stereo, scene, right, masks, max(2 * scale, 1))
     return scene.to_depth(camera)
 
 
 def _with_windows(
-    stereo: StereoPredictor, scene: Disparity, right: RGB, masks: list[MaskCrop]
+    stereo: StereoPredictor, scene: Disparity, right: RGB, masks: list[MaskCrop], scale: float
 ) -> Disparity:
-    """The scene, with each mask's pixels matched again at full size."""
+    """The scene, with each mask's pixels matched again at that scale."""
     windows = [_Window.around(mask, scene) for mask in masks]
     corners, (width, height) = shelf_packing(np.array([window.size for window in windows]))
     sheets = np.zeros((2, height, width, 3), np.uint8)
     for window, (x, y) in zip(windows, corners, strict=True):
         columns, rows = window.size
         sheets[:, y : y + rows, x : x + columns] = window.cut(scene.image, right)
-    fine = stereo.match_unchecked(sheets[0], sheets[1], 2 * EITHER_WAY_PX)
+    fine = stereo.match_unchecked(sheets[0], sheets[1], 2 * EITHER_WAY_PX, scale)
 
     pixels, confidence = scene.pixels.copy(), scene.confidence.copy()
     for mask, window, (x, y) in zip(masks, windows, corners, strict=True):

@@ -36,7 +36,7 @@ def default_range(width: int, check: PairCheck) -> float:
 def match_views(
     network: Network, left: RGB, right: RGB, reach: float, max_volume: int, scale: float = 1
 ) -> Disparity:
-    """The result for two views of any one size, matched at that `scale` or below.
+    """The result for two views of any one size, matched at that `scale` if the memory allows.
 
     A large pair is matched in strips, and at a smaller size if those would be too thin.
 

@@ -85,14 +85,16 @@ class DepthMap(Result):
         """
         meters = self.meters
         if Path(path).suffix.lower() != ".ply":
-            return write_depth(path, meters, self._provenance())
+            return write_depth(path, meters, self.provenance)
         if self.camera is None or self.scale_assumed:
             raise InputError(f"{path}: a point cloud needs depth that was made with a camera")
         known = self.known
         colours = np.full(3, 200) if self.image is None else self.image[known]
         return write_ply(path, self.camera.unproject(meters)[known], colours)
 
-    def _provenance(self) -> Provenance | None:
+    @property
+    def provenance(self) -> Provenance | None:
+        """What its file says of how it was made. A sensor's says nothing."""
         if self.source == "sensor" and self.errors_m is None and not self.scale_assumed:
             return None
         camera = asdict(self.camera) if self.camera else None

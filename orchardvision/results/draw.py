@@ -1,5 +1,6 @@
 """Pictures of results."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from colorsys import hsv_to_rgb
 
@@ -63,26 +64,31 @@ def draw_instances(
 
 def draw_depth(meters: NDArray[np.float32], unit: str = "m") -> Image.Image:
     """(H, W) depth in colour, near red and far blue, NaN black, with a scale bar on the right."""
-    known = meters[np.isfinite(meters) & (meters > 0)]
-    near, far = np.percentile(known, (1, 99)) if known.size else (1.0, 1.0)
+    known = _some_of(meters[np.isfinite(meters) & (meters > 0)])
+    near, far = np.percentile(known, (1, 99)).tolist() if known.size else (1.0, 1.0)
     far = max(far, 1.05 * near)
     # Logarithmic, or the rows behind would leave the near tree a single colour.
-    nearness = np.log(far / np.nan_to_num(meters, nan=far).clip(near, far)) / np.log(far / near)
+    nearness = np.log(far / np.fmin(meters, far).clip(min=near)) / math.log(far / near)
     ticks = [f"{depth:.2f} {unit}" for depth in np.geomspace(far, near, 5)]
-    return _with_scale(_colours(nearness) * np.isfinite(meters)[..., None], ticks)
+    return _with_scale(cv2.copyTo(_colours(nearness), np.isfinite(meters).view(np.uint8)), ticks)
 
 
 def draw_disparity(pixels: NDArray[np.float32], confidence: NDArray[np.float32]) -> Image.Image:
     """(H, W) disparity in the colours of depth, darker where the confidence is low."""
-    far, near = np.percentile(pixels, (1, 99))
+    far, near = np.percentile(_some_of(pixels.ravel()), (1, 99)).tolist()
     near = max(near, far + 1)
     colours = _colours(((pixels - far) / (near - far)).clip(0, 1))
     ticks = [f"{disparity:.1f} px" for disparity in np.linspace(far, near, 5)]
     return _with_scale(colours * (0.3 + 0.7 * confidence[..., None]), ticks)
 
 
+def _some_of(values: np.ndarray) -> np.ndarray:
+    return values[:: len(values) // 50_000 + 1]
+
+
 def _colours(nearness: np.ndarray) -> np.ndarray:
-    return cv2.applyColorMap((10 + 235 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+    colours = cv2.applyColorMap((10 + 235 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)
+    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)
 
 
 def _with_scale(colours: np.ndarray, ticks: Sequence[str]) -> Image.Image:
@@ -95,7 +101,7 @@ def _with_scale(colours: np.ndarray, ticks: Sequence[str]) -> Image.Image:
     text_left = bar_left + round(1.5 * size)
     text_width = round(max(font.getlength(f"{tick} ") for tick in ticks))
     picture = Image.new("RGB", (text_left + text_width, height), "white")
-    picture.paste(Image.fromarray(colours.astype(np.uint8)))
+    picture.paste(Image.fromarray(colours.astype(np.uint8, copy=False)))
     bar = np.linspace(0, 1, bar_height)[:, None].repeat(size, axis=1)
     picture.paste(Image.fromarray(_colours(bar)), (bar_left, bar_top))
     pen = ImageDraw.Draw(picture)

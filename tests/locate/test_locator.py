@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -69,6 +70,34 @@ def test_each_source_of_depth(locator, frame, source, limit):
         assert np.isnan(found.diameters_m).all()
     else:
         assert np.nanmedian(np.abs(matched.diameters_m - truth.diameters)) < 0.005
+
+
+@pytest.mark.parametrize("near", [40, 330])
+def test_a_stereo_fruit_is_placed_to_a_fraction_of_a_pixel_however_near(locator, near):
+    """At 330 px it is past the default range, and too plain for any corner to say so."""
+    camera = replace(Camera.centred(1280, 480, 900), baseline=0.06)
+    left, right, _ = scenes.stereo_pair(9, 9, (480, 1280))
+    radius = near * 0.035 / camera.baseline
+    rows, columns = np.indices((480, 1280))
+    coarse = np.random.default_rng(0).uniform(100, 140, (40, 160, 3))
+    skin = cv2.resize(coarse, (1920, 480), interpolation=cv2.INTER_CUBIC)
+    masks = [np.hypot(rows - 240, columns + shift - 640) < radius for shift in (0, near)]
+    left[masks[0]] = skin[:, :1280][masks[0]]
+    right[masks[1]] = skin[:, near : near + 1280][masks[1]]
+    fruits = locator.locate(left, right=right, camera=camera, masks=masks[:1])
+    disparity = camera.fx * camera.baseline / np.nanmedian(fruits.depth.meters[masks[0]])
+    assert fruits.located.all()
+    assert disparity == pytest.approx(near, abs=0.3)
+
+
+def test_only_located_fruit_are_shown_to_the_direction_network(locator, frame, fruits, monkeypatch):
+    monkeypatch.setattr(locator.pose, "predict", Mock(wraps=locator.pose.predict))
+    depth = np.where(np.arange(512) < 256, np.nan, frame.depth)
+    half = locator.locate(frame.image, camera=frame.camera, depth=depth)
+    assert 0 < len(locator.pose.predict.call_args.args[1]) == half.located.sum() < len(half)
+    np.testing.assert_allclose(half.axes[half.located], fruits.axes[half.located], atol=1e-4)
+    assert (half.axes[~half.located] == (0, 1, 0)).all()
+    assert (half.axis_errors_deg[~half.located] > 45).all()
 
 
 def test_calibration_sets_one_factor(frame, fruits):
