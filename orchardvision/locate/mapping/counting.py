@@ -20,6 +20,10 @@ SURE_SIZE = 0.15
 FRONT = 0.1
 """The quantile of the depths that is taken for the front of the row."""
 LEAST_DRIVE_M = 1.0
+STRETCH_M = 0.3
+"""The camera's heading is taken over this much of its way."""
+MOST_YAW_DEG = 50
+"""A camera that is turned further toward its heading is not driving past a row."""
 
 
 class CameraPath:
@@ -31,15 +35,32 @@ class CameraPath:
         self.travel = np.zeros(3)
         self.down = np.zeros(3)
         self.fronts_cm = Counter[int]()
+        self.milestone = first[:3, 3]
+        self.heading = np.zeros(3)
 
     def add(self, pose: np.ndarray, fruits: Fruits) -> None:
         """Takes in a frame and its (4, 4) pose."""
         self.down += turned(down_of(fruits.camera_to_robot), pose)
         self.travel = max(self.travel, pose[:3, 3] - self.first[:3, 3], key=lambda x: x @ x)
-        quarter = fruits.camera.height // 4
-        middle = fruits.depth.meters[quarter:-quarter:8, ::8]  # the ground may be nearer
-        if np.isfinite(middle).any():
-            self.fronts_cm[round(100 * np.nanquantile(middle, FRONT))] += 1
+        if np.linalg.norm(stretch := pose[:3, 3] - self.milestone) > STRETCH_M:
+            self.milestone, self.heading = pose[:3, 3], unit(stretch)
+        camera = fruits.camera
+        quarter = camera.height // 4  # the ground may be nearer than the leaves
+        rows, columns = np.mgrid[quarter : camera.height - quarter : 8, : camera.width : 8]
+        points = camera.rays(columns, rows) * fruits.depth.meters[rows, columns, None]
+        depths = points @ self.into_row(pose)
+        if np.isfinite(depths).any():
+            self.fronts_cm[round(100 * np.nanquantile(depths, FRONT))] += 1
+
+    def into_row(self, pose: np.ndarray) -> np.ndarray:
+        """(3,) in that pose's optical frame: its z axis, turned square to the heading.
+
+        A camera that looks ahead sees the near row at the optical depth of the next.
+        """
+        heading = self.heading @ pose[:3, :3]
+        is_passing = abs(heading[2]) < np.sin(np.radians(MOST_YAW_DEG))
+        optical_axis = np.array([0.0, 0, 1])
+        return across(heading, optical_axis) if is_passing else optical_axis
 
     @property
     def front_m(self) -> float:

@@ -128,9 +128,10 @@ class FruitMap:
             self._note_loss()
         else:
             self.pose = among_landmarks if given is None else given
-            ids[fruits.located] = self._update(seen, among_landmarks, self.pose, fruits)
             self._path = self._path or CameraPath(self.pose, has_world=given is not None)
             self._path.add(self.pose, fruits)
+            seen = seen._replace(depth=seen.centre @ self._path.into_row(self.pose))
+            ids[fruits.located] = self._update(seen, among_landmarks, self.pose, fruits)
             self._size_scale_error = max(self._size_scale_error, fruits.size_scale_error)
         self.frames += 1
         return ids

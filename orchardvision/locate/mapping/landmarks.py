@@ -111,7 +111,7 @@ class Landmark:
         frame: The one that shows most of it.
         misses: The frames in which its place was in plain view, and it was not found.
         visible_area: The most square metres of its outline that one view showed.
-        depth: Its least distance along the optical axis.
+        depth: Its least distance from the camera's way, into the row.
     """
 
     id: int
