@@ -74,8 +74,8 @@ def tally(locator: FruitLocator, seed: int) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=3_200_000)
-    parser.add_argument("--count", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=3_400_000)
+    parser.add_argument("--count", type=int, default=40)
     args = parser.parse_args()
     locator = FruitLocator()
     counts = sum((tally(locator, args.seed + step) for step in range(args.count)), Counter())

@@ -146,7 +146,7 @@ def report(views: list[View]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[3_100_002, 3_100_003, 3_100_004])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[3_300_000, 3_300_001, 3_300_002])
     args = parser.parse_args()
     locator = FruitLocator(size_scale_error=LEAST_SCALE_ERROR)
     for seed in args.seeds:

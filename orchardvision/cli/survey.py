@@ -22,7 +22,6 @@ from orchardvision.locate import FruitMap
 from orchardvision.locate.mapping.fruit_map import (
     DENSITY_KG_M3,
     MIN_VISIBLE_SHARE,
-    ROW_DEPTH_M,
     UNMAPPED,
 )
 from orchardvision.locate.mapping.pose_check import WrongPoses
@@ -32,7 +31,7 @@ from orchardvision.results.base import cells
 
 FRAMES_PER_SECOND = 10
 _MAP_OPTIONS = {
-    "row_depth_m": (float, ROW_DEPTH_M, "fruit this far behind the canopy's front are left out"),
+    "row_depth_m": (float, None, "from the canopy's front to its back (default: found)"),
     "min_visible_share": (float, MIN_VISIBLE_SHARE, "of a fruit in its best view, to be counted"),
     "density_kg_m3": (float, DENSITY_KG_M3, "for the mass"),
     "hand_count": (int, None, "the true number of fruit in this stretch, which scales the totals"),
@@ -43,7 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_sources(parser)
     for name, (kind, default, text) in _MAP_OPTIONS.items():
         flag = "--" + name.replace("_", "-")
-        parser.add_argument(flag, type=kind, default=default, help=f"{text} (default {default})")
+        if default is not None:
+            text += f" (default {default})"
+        parser.add_argument(flag, type=kind, default=default, help=text)
     parser.add_argument("--no-video", action="store_true", help="skip the video with ids")
     add_locator_options(parser)
 

@@ -1,5 +1,6 @@
 """Choosing the direction from which a gripper comes to a fruit, and the order of the fruit."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,15 @@ from orchardvision.geometry.transforms import rigid
 from orchardvision.geometry.vectors import across, dot, fibonacci_sphere
 
 LEAST_CLEARANCE_M = 0.003
+AMPLE_CLEARANCE_M = 0.01
+"""A leaf goes on behind its edge, so a way that grazes one is taken only for want of a better."""
 MOST_CLEARANCE_M = 0.05
 """Obstacles are not looked for beyond this."""
-MOST_UNSEEN = 0.04
+HARDLY_UNSEEN, MOST_UNSEEN = 0.04, 0.08
 """Of the gripper's way. Every leaf in front hides a little of it."""
+UNSEEN_PER_M = 3.0
+"""Between two tight ways, a centimetre more clearance makes up for 3% more that is unseen."""
 _DIRECTIONS = fibonacci_sphere(1000)  # about 6° apart
-_AT_ONCE = 16
 
 
 class Gripper(NamedTuple):
@@ -61,40 +65,49 @@ def clear_approach(
     mask: MaskCrop,
     wanted: np.ndarray,
 ) -> Approach | None:
-    """The `wanted` direction if it is clear, else the nearest that is. All in the optical frame."""
+    """The direction nearest to `wanted` with ample room, or else the safest that is clear at all.
+
+    Everything is in the optical frame.
+    """
     facing = _DIRECTIONS[_DIRECTIONS @ centre < 0]
     candidates = np.vstack([wanted, facing[np.argsort(-facing @ wanted)]])
     obstacles = space.obstacles(centre, radius, mask, gripper.reach(radius))
     # A few obstacles rule out most directions.
     few = obstacles[:: max(len(obstacles) // 400, 1)]
     candidates = candidates[gripper.clearances(candidates, radius, few) > 0]
-    for start in range(0, len(candidates), _AT_ONCE):
-        batch = candidates[start : start + _AT_ONCE]
-        batch = batch[_is_seen(space, gripper, centre, radius, batch)]
-        clearances = gripper.clearances(batch, radius, obstacles)
-        for outward, clearance in zip(batch, clearances.clip(max=MOST_CLEARANCE_M), strict=True):
-            if clearance > LEAST_CLEARANCE_M:
-                # Room that was not seen is no clearance.
-                rooms = np.linspace(clearance, 0, 6)
-                are_seen = [
-                    _is_seen(space, gripper, centre, radius, outward[None], x) for x in rooms
-                ]
-                return Approach(outward, float(rooms[np.argmax(are_seen)]))
-    return None
+    safest, least_risk = None, np.inf
+    for outward in candidates:
+        [clearance] = gripper.clearances(outward[None], radius, obstacles)
+        if clearance <= LEAST_CLEARANCE_M:
+            continue
+        unseen = _unseen(space, gripper, centre, radius, outward)
+        if clearance > AMPLE_CLEARANCE_M and unseen <= HARDLY_UNSEEN:
+            safest = Approach(outward, clearance)
+            break
+        risk = unseen - UNSEEN_PER_M * min(clearance, AMPLE_CLEARANCE_M)
+        if unseen <= MOST_UNSEEN and risk < least_risk:
+            safest, least_risk = Approach(outward, clearance), risk
+    if safest is None:
+        return None
+    # Room that was not seen is no clearance.
+    rooms = np.linspace(min(safest.clearance_m, MOST_CLEARANCE_M), 0, 6)
+    unseen_in = partial(_unseen, space, gripper, centre, radius, safest.outward)
+    room = next((room for room in rooms if unseen_in(room) <= HARDLY_UNSEEN), 0)
+    return Approach(safest.outward, float(room))
 
 
-def _is_seen(
+def _unseen(
     space: FreeSpace,
     gripper: Gripper,
     centre: np.ndarray,
     radius: float,
     outward: np.ndarray,
     room: float = 0,
-) -> np.ndarray:
-    """(K,) whether what is unseen within `room` of the gripper is little against its own way."""
+) -> float:
+    """The unseen space within `room` of the gripper, as a share of its own way."""
     wider = gripper._replace(radius_m=gripper.radius_m + room)
-    unseen = 1 - space.is_free(centre + wider.swept(outward, radius)).mean(axis=1)
-    return unseen * (wider.radius_m / gripper.radius_m) ** 2 <= MOST_UNSEEN
+    share = 1 - space.is_free(centre + wider.swept(outward[None], radius)).mean()
+    return float(share * (wider.radius_m / gripper.radius_m) ** 2)
 
 
 def grasp_pose(centre: np.ndarray, forward: np.ndarray, axis: np.ndarray) -> np.ndarray:

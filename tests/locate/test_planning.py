@@ -37,6 +37,18 @@ def test_the_approach_turns_just_far_enough_from_an_obstacle():
     assert forward[2] > np.cos(np.radians(15))
 
 
+@pytest.mark.parametrize(("hole_m", "room_m"), [(0.2, 0.009), (0.135, 0.003)])
+def test_a_way_keeps_a_centimetre_from_leaves_where_it_can(hole_m, room_m):
+    """Through a round hole in a sheet of leaves, whose rim is 4 mm from the straight way."""
+    meters, masks = scenes.balls(CAMERA, [BALL])
+    middle = np.array([hole_m / 2 - 0.064, 0, 0.75])
+    on_sheet = CAMERA.unproject(np.full(meters.shape, 0.75))
+    meters[np.linalg.norm(on_sheet - middle, axis=2) > hole_m / 2] = 0.75
+    [forward] = measure(meters, masks, axis_score=0.1).plan().approaches
+    off_middle = np.linalg.norm(np.cross(middle - BALL[:3], forward))
+    assert hole_m / 2 - off_middle - 0.06 > room_m
+
+
 def test_a_fruit_behind_a_narrow_gap_is_skipped():
     meters, masks = scenes.balls(CAMERA, [BALL])
     meters[~masks[0]] = 0.75

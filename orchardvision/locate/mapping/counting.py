@@ -19,6 +19,10 @@ BEST_VIEW_LUCK = 1.15
 SURE_SIZE = 0.15
 FRONT = 0.1
 """The quantile of the depths that is taken for the front of the row."""
+ROW_DEPTHS_M = np.arange(1.5, 2.85, 0.1)
+"""How deep a row may be, from a fruiting wall to free-standing trees."""
+LANE_M = 0.4
+STRAY_SHARE = 0.01
 LEAST_DRIVE_M = 1.0
 STRETCH_M = 0.3
 """The camera's heading is taken over this much of its way."""
@@ -83,24 +87,37 @@ class CameraPath:
 
 
 def counted_fruit(
-    landmarks: list[Landmark], front_m: float, row_depth_m: float, min_visible_share: float
+    landmarks: list[Landmark], front_m: float, row_depth_m: float | None, min_visible_share: float
 ) -> list[Landmark]:
     """Leaves out ghosts, fruit that were only glimpsed, and the next row."""
     real = [each for each in landmarks if not each.is_ghost]
     if not real:
         return []
-    farthest = min(front_m, np.quantile([each.depth for each in real], FRONT)) + row_depth_m
+    depths = _column(real, lambda each: each.depth)
+    front = min(front_m, np.quantile(depths, FRONT))
+    farthest = front + (row_depth_m or depth_to_lane(depths - front))
     near = [each for each in real if each.depth < farthest]
     shares = visible_shares(near)
     return [each for each, share in zip(near, shares, strict=True) if share >= min_visible_share]
 
 
+def depth_to_lane(depths: np.ndarray) -> float:
+    """Where the row ends, given (N,) fruit's depths behind its front: at the first gap."""
+    ordered = np.sort(depths)
+    before = np.searchsorted(ordered, ROW_DEPTHS_M)
+    within = np.searchsorted(ordered, ROW_DEPTHS_M + LANE_M) - before
+    emptiest = np.maximum(within, STRAY_SHARE * len(depths)).argmin()
+    return float(ROW_DEPTHS_M[emptiest] + LANE_M / 2)
+
+
 def visible_shares(landmarks: list[Landmark]) -> np.ndarray:
-    """(N,) in each one's best view. A fruit of doubtful size is taken to be of the usual size."""
+    """(N,) in each one's best view. For this, a doubtful size is drawn toward the usual one."""
     diameters = _column(landmarks, lambda each: each.diameter.value)
-    is_sure = _column(landmarks, lambda each: each.diameter.error) < SURE_SIZE * diameters
+    errors = _column(landmarks, lambda each: each.diameter.error)
+    is_sure = errors < SURE_SIZE * diameters
     usual = np.median(diameters[is_sure]) if is_sure.any() else TYPICAL_DIAMETER_M
-    whole_areas = np.pi / 4 * np.where(is_sure, diameters, usual) ** 2
+    trust = 1 / (1 + (errors / (SURE_SIZE * usual)) ** 2)
+    whole_areas = np.pi / 4 * (usual + np.nan_to_num(trust * (diameters - usual))) ** 2
     return (_column(landmarks, lambda each: each.visible_area) / whole_areas).clip(max=1)
 
 

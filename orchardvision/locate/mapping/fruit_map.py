@@ -19,8 +19,7 @@ from orchardvision.locate.mapping.poses import GivenPoses, Odometry, Poses
 from orchardvision.results import Fruits, Row
 
 UNMAPPED = -1
-ROW_DEPTH_M = 1.7
-MIN_VISIBLE_SHARE = 0.43
+MIN_VISIBLE_SHARE = 0.47
 DENSITY_KG_M3 = 800.0
 MISSES_PER_VIEW = 8
 """A landmark that is missed more often than this is forgotten."""
@@ -32,7 +31,8 @@ class FruitMap:
     """Counts each fruit once, by matching the finds of many frames in 3D.
 
     Args:
-        row_depth_m: Fruit farther than this behind the canopy's front belong to the next row.
+        row_depth_m: Fruit farther than this behind the canopy's front belong to the next row. By
+            default, the row ends at the first gap in the fruit's depths.
         min_visible_share: A fruit counts if one view showed this much of it. With the default,
             the count is about that of the fruit that are ever half visible. 0 keeps all finds.
         density_kg_m3: For the estimated mass. The default is an apple's.
@@ -59,7 +59,7 @@ class FruitMap:
     def __init__(
         self,
         *,
-        row_depth_m: float = ROW_DEPTH_M,
+        row_depth_m: float | None = None,
         min_visible_share: float = MIN_VISIBLE_SHARE,
         density_kg_m3: float = DENSITY_KG_M3,
         hand_count: int | None = None,

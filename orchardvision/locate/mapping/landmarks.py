@@ -147,7 +147,7 @@ class Landmark:
         self.centre.add(view.centre, view.centre_error, view.centre_error**-3)
         self.in_world.add(in_world, view.centre_error, view.centre_error**-3)
         sureness = view.diameter / view.diameter_error
-        self.diameter.add(view.diameter, view.diameter_error, sureness**3)
+        self.diameter.add(view.diameter, view.diameter_error, view.visible_area * sureness**3)
         self.axis.add(view.axis, view.axis_error, view.axis_score**3 + 1e-9)
         self.red_share.add(view.red_share, 0, view.visible_area)
         self.names[view.name] += 1

@@ -49,10 +49,11 @@ class GivenPoses(Poses):
         corrected = self.correction @ given
         known = self.known_near(seen, corrected)
         is_as_good = _matched(seen, known, given) >= max(_matched(seen, known, corrected), 3)
-        pose = given if is_as_good and not _is_off(seen, known, given) else corrected
-        pose = _without_drift(seen, known, pose)
-        if _is_off(seen, known, pose):
-            pose = _laid_on_map(seen, known, pose)
+        fits = is_as_good and not _moves_finds(seen, given, _laid_on_map(seen, known, given))
+        pose = _without_drift(seen, known, given if fits else corrected)
+        laid = _laid_on_map(seen, known, pose)
+        if _moves_finds(seen, pose, laid):
+            pose = laid
         self.correction = pose @ np.linalg.inv(given)
         return pose
 
@@ -121,8 +122,8 @@ def _laid_on_map(seen: Sightings, known: Known, pose: np.ndarray) -> np.ndarray:
     return best_fit(placed, known, match(placed, known, pose[:3, 3])) @ pose
 
 
-def _is_off(seen: Sightings, known: Known, pose: np.ndarray) -> bool:
-    moves = moved(seen.centre, _laid_on_map(seen, known, pose)) - moved(seen.centre, pose)
+def _moves_finds(seen: Sightings, pose: np.ndarray, other: np.ndarray) -> bool:
+    moves = moved(seen.centre, other) - moved(seen.centre, pose)
     return len(moves) > 0 and bool(np.linalg.norm(moves.mean(axis=0)) > TRUSTED_WITHIN_M)
 
 
