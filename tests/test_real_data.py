@@ -20,6 +20,7 @@ from orchardvision import (
 from orchardvision.data import DepthData, InstanceData, StereoData
 from orchardvision.geometry.alignment import misalignment
 from orchardvision.geometry.boxes import box_iou
+from orchardvision.io.files import read_json
 from orchardvision.io.images import load_image
 from orchardvision.metrics import AngleError
 from tests.training import trainer
@@ -111,6 +112,13 @@ def test_metric_depth_of_a_real_tree(real_data, family, abs_rel, frame):
     ours, truth = meters[scored], truth[scored]
     assert np.mean(np.abs(ours - truth) / truth) <= abs_rel
     assert spearmanr(ours, truth)[0] >= 0.55
+
+
+def test_the_segmenter_is_close_in_int8(real_data):
+    folder = AppleMaskRCNN.from_pretrained().export(
+        "int8", int8=real_data / "apple-bbch/images/train"
+    )
+    assert read_json(folder / "differences.json")["int8"] < 0.06
 
 
 def test_stereo_beats_sgbm_on_middlebury(real_data):

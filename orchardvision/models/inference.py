@@ -25,12 +25,14 @@ class Graph(NamedTuple):
         inputs: A small example of each input, by name.
         outputs: The outputs' names.
         free_axes: By input, the axes that may have any size. By default, a map's height and width.
+        kept_in_float: The names of modules that lose too much in int8.
     """
 
     call: Callable[..., Any]
     inputs: dict[str, Tensor]
     outputs: tuple[str, ...]
     free_axes: Mapping[str, tuple[int, ...]] = {}
+    kept_in_float: tuple[str, ...] = ()
 
 
 @contextmanager

@@ -105,7 +105,7 @@ class AppleMaskRCNN(MaskPredictor, OrchardModel):
             "min_score": torch.tensor(0.0),
             "sides": torch.tensor([0, torch.inf]),
         }
-        return {"model": Graph(self, inputs, Detections._fields)}
+        return {"model": Graph(self, inputs, Detections._fields, kept_in_float=("smooth",))}
 
     def configure_metrics(self) -> MetricCollection:
         return MetricCollection([MaskMAP()])

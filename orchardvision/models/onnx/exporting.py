@@ -55,7 +55,7 @@ def export_model(model: Any, folder: PathLike, int8: Photos | None) -> Path:
             on_photos = _recorded(model, photos)
             for name, calls in on_photos.items():
                 feeds = [dict(zip(graphs[name].inputs, inputs, strict=True)) for inputs, _ in calls]
-                quantise(staged / f"{name}.onnx", feeds)
+                quantise(staged / f"{name}.onnx", feeds, graphs[name].kept_in_float)
             differences["int8"] = _checked_difference(graphs, staged, "int8", on_photos, on_blank)
         write_json(staged / "differences.json", differences)
     return Path(folder).expanduser()

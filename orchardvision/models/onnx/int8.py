@@ -18,11 +18,11 @@ WEIGHT_STEPS = 64
 _FOLLOWERS = ("Relu", "Add")
 
 
-def quantise(path: Path, feeds: Sequence[Feed]) -> None:
+def quantise(path: Path, feeds: Sequence[Feed], kept_in_float: Sequence[str] = ()) -> None:
     """Rewrites a file, with the ranges that its activations take on these inputs."""
     tools = import_extra("onnxruntime.quantization", "export")
     model = import_extra("onnx", "export").load(path)
-    chosen = _worth_quantising(model.graph)
+    chosen = _worth_quantising(model.graph, kept_in_float)
     if not chosen:
         return
     _cancel_rounding(model, [node for node in chosen if node.op_type == "Conv"], feeds)
@@ -81,7 +81,7 @@ def _channel_means(model: Any, names: list[str], feeds: Sequence[Feed]) -> dict[
     return {name: x.sum((0, 2, 3)) / max(len(x), 1) for name, x in zip(names, each, strict=True)}
 
 
-def _worth_quantising(graph: Any) -> list[Any]:
+def _worth_quantising(graph: Any, kept_in_float: Sequence[str]) -> list[Any]:
     """Dense convolutions, and the sums and ReLUs that follow them.
 
     Depthwise ones, and the pointwise ones of a network that has any, lose much for little speed.
@@ -94,6 +94,7 @@ def _worth_quantising(graph: Any) -> list[Any]:
         for node in convolutions
         if min((shape := shapes[node.input[1]])[:2]) >= MIN_CHANNELS
         and (max(shape[2:]) > 1 or not is_mobile)
+        and not any(f"/{module}" in node.name for module in kept_in_float)
     ]
     outputs = {node.output[0] for node in chosen}
     for node in graph.node:
