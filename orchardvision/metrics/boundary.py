@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.ndimage import distance_transform_edt
 from skimage.feature import canny
 from torch import Tensor
 
@@ -16,6 +16,10 @@ from orchardvision.metrics.pixels import Maps, each_image
 
 LIMIT_PX = 10.0
 _CANNY_THRESHOLDS = {"truncated": (0.15, 0.3), "untruncated": (0.1, 0.2)}
+
+
+def _distances_to(edges: NDArray[np.bool_]) -> np.ndarray:
+    return cv2.distanceTransform((~edges).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 class DepthBoundaryError(OrchardMetric):
@@ -67,17 +71,18 @@ class DepthBoundaryError(OrchardMetric):
 
     def _detect(self, depth: NDArray[np.float64]) -> NDArray[np.bool_]:
         known = np.isfinite(depth) & (depth > 0)
-        if not known.any() or np.ptp(depth[known]) == 0:
+        values = depth[known]
+        if len(values) == 0 or (span := np.ptp(values)) == 0:
             return np.zeros_like(known)
-        normalised = np.where(known, depth - depth[known].min(), 0) / np.ptp(depth[known])
+        normalised = np.where(known, depth - values.min(), 0) / span
         return np.asarray(canny(normalised, 2**0.5, *_CANNY_THRESHOLDS[self.variant], mask=known))
 
     def _errors(self, found: NDArray[np.bool_], true: NDArray[np.bool_]) -> tuple[float, float]:
-        to_true = distance_transform_edt(~true)[found]
+        to_true = _distances_to(true)[found]
         near = to_true[to_true < LIMIT_PX]
         if len(near) == 0:
             return LIMIT_PX, LIMIT_PX
-        to_found = distance_transform_edt(~found)[true]
+        to_found = _distances_to(found)[true]
         if self.variant == "untruncated":
             return near.mean(), to_found.mean()
         return near.mean(), np.concatenate([to_true, to_found]).clip(max=LIMIT_PX).mean()

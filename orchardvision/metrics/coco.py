@@ -71,6 +71,36 @@ class RecordMetric(OrchardMetric):
         super()._sync_dist(*args, **kwargs)
 
 
+class _Evaluator(COCOeval_faster):
+    def computeOks(self, imgId: int, catId: int) -> Any:
+        """As the library's, which loops over every pair and takes seconds on a dense tree."""
+        found, truth = (
+            [each for each in side.imgToAnns[imgId] if each["category_id"] == catId]
+            for side in (self.cocoDt, self.cocoGt)
+        )
+        if not (found and truth):
+            return []
+        found.sort(key=lambda each: -each["score"])
+        return keypoint_similarities(found, truth, np.asarray(self.params.kpt_oks_sigmas))
+
+
+def keypoint_similarities(found: list[Record], truth: list[Record], sigmas: np.ndarray) -> Any:
+    """(N, M) COCO's OKS. A true fruit without points takes any within three times its box."""
+    ours, theirs = (
+        np.reshape([each["keypoints"] for each in side], (len(side), -1, 3))
+        for side in (found, truth)
+    )
+    corners, sides = np.split(np.array([each["bbox"] for each in truth])[:, None], 2, axis=2)
+    areas = np.array([each["area"] for each in truth])[:, None] + np.spacing(1)
+    is_labelled = theirs[..., 2] > 0
+    has_none = ~is_labelled.any(axis=1, keepdims=True)
+    low = np.where(has_none[..., None], corners - sides, theirs[..., :2])
+    high = np.where(has_none[..., None], corners + 2 * sides, theirs[..., :2])
+    points = ours[:, None, :, :2]
+    squares = np.square(points - points.clip(low, high)).sum(axis=3)
+    return np.exp(-squares / (8 * sigmas**2 * areas)).mean(axis=2, where=is_labelled | has_none)
+
+
 def evaluate(
     records: list[Record],
     iou_type: str,
@@ -87,7 +117,7 @@ def evaluate(
             coco.add(record[side], **record.get("size", {}))
         return COCO(vars(coco))
 
-    evaluator = COCOeval_faster(data_set("truth"), data_set("found"), iou_type, **options)
+    evaluator = _Evaluator(data_set("truth"), data_set("found"), iou_type, **options)
     evaluator.params.maxDets = [max([1, *(len(record["found"]) for record in records)])]
     evaluator.params.areaRng = [list(areas)]
     evaluator.params.areaRngLbl = ["all"]

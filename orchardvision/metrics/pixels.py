@@ -70,15 +70,18 @@ class PixelMetric(OrchardMetric):
 
     def update(self, preds: Maps, target: Maps, mask: Maps | None = None) -> None:
         """Adds maps or results; `mask` picks the pixels to score."""
-        for image in each_image(preds, target, target if mask is None else mask):
-            prediction, truth, picked = (each.to(self.device) for each in image)
-            scored = truth.isfinite() & (truth > 0) & (picked != 0)
-            errors = self.error(prediction[scored].clamp(min=self.floor), truth[scored])
+        for image in each_image(preds, target, *([] if mask is None else [mask])):
+            prediction, truth, *picked = (each.to(self.device) for each in image)
+            scored = (truth > 0) & (truth < torch.inf)
+            if picked:
+                scored &= picked[0] != 0
+            errors = self.error(prediction.clamp(min=self.floor), truth)
+            total, count = errors.where(scored, 0).sum(), scored.count_nonzero()
             if self.average == "pooled":
-                self.total += errors.sum()
-                self.count += len(errors)
-            elif len(errors):
-                self.total += self.finish(errors.mean())
+                self.total += total
+                self.count += count
+            elif count:
+                self.total += self.finish(total / count)
                 self.count += 1
 
     def compute(self) -> Tensor:

@@ -16,6 +16,7 @@ from orchardvision.data import KeypointData
 from orchardvision.geometry.boxes import as_boxes
 from orchardvision.losses.keypoints import field_targets, heatmap_targets
 from orchardvision.metrics import AngleError, KeypointMAP
+from orchardvision.metrics.coco import keypoint_similarities
 from orchardvision.nets.openpose.encoders import CoordinateAttention
 from orchardvision.predictors.axes import find_axes
 from orchardvision.predictors.heatmaps import decode
@@ -175,6 +176,14 @@ def test_keypoint_map_agrees_with_pycocotools():
     ours = KeypointMAP(sigmas=(0.05, 0.07))(*zip(*images, strict=True))
     assert 0.2 < reference.stats[0] < 0.8
     assert [float(score) for score in ours.values()] == pytest.approx(reference.stats[:5], abs=1e-6)
+
+
+def test_points_that_are_not_labelled_do_not_count_in_the_similarity():
+    fruit = {"bbox": [0, 0, 10, 10], "area": 100}
+    truth = [fruit | {"keypoints": [5, 0, 2, 0, 0, 0]}, fruit | {"keypoints": [0] * 6}]
+    found = [{"keypoints": [5, 2, 2, 22, 5, 2]}]  # the calyx is 2 px outside the tripled box
+    similarities = keypoint_similarities(found, truth, np.array([0.1, 0.1]))
+    np.testing.assert_allclose(similarities, [[np.exp(-0.5), (1 + np.exp(-0.5)) / 2]])
 
 
 def test_keypoint_map_has_no_cap():
