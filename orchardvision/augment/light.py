@@ -6,9 +6,11 @@ from functools import partial
 import kornia.augmentation as K
 import torch
 from kornia.color import rgb_to_bgr
+from kornia.filters import gaussian_blur2d
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+NIGHT_SHARE = 0.15
 BGR_SHARE = 0.12
 """OpenCV's channel order, which no array can be told by."""
 
@@ -38,12 +40,29 @@ def dappled_shade(images: Tensor) -> Tensor:
 
 
 def floodlight(images: Tensor) -> Tensor:
-    """(B, 3, H, W) images in [0, 1] by night: black shade and bleached fruit."""
-    brightest = images.amax(dim=1, keepdim=True)
-    bleached = torch.lerp(images, brightest, _uniform(images, 0.2, 0.8))
-    black = brightest.mean(dim=(2, 3), keepdim=True) * _uniform(images, 0, 0.75)
-    beam = (0.3 * _smooth_noise(images, 192)).exp()
-    return ((bleached - black).clamp(min=0) * beam * _uniform(images, 1.2, 3.2)).clamp(0, 1)
+    """(B, 3, H, W) images in [0, 1] by night: black sky and shade, and soft, bleached fruit."""
+    uniform = partial(_uniform, images)
+    red, green, _ = images.split(1, dim=1)
+    paled = torch.lerp(images, images.amax(dim=1, keepdim=True), uniform(0.2, 0.7))
+    # Fruit reflect far more than leaves, and a lamp beside the camera leaves them no shaded side.
+    bleached = paled + uniform(0, 2) * (red - green + 0.05).clamp(0, 0.25)
+    foliage = 1 - _sky(images)
+    lit = bleached * foliage * (0.3 * _smooth_noise(images, 192)).exp()
+    level = lit.mean(dim=(1, 2, 3), keepdim=True) / foliage.mean(dim=(1, 2, 3), keepdim=True)
+    black = uniform(0, 0.5)
+    exposed = (lit / level.clamp(min=0.05) - black).clamp(min=0) * uniform(0.2, 0.5) / (1 - black)
+    lamp = torch.cat([uniform(0.75, 1), uniform(1, 1.05), uniform(0.95, 1.35)], dim=1)
+    sigmas = uniform(0.3, 1.8).view(-1, 1).expand(-1, 2)  # exposures are long at night
+    return gaussian_blur2d(exposed * lamp, 7, sigmas, "replicate").clamp(0, 1)
+
+
+def _sky(images: Tensor) -> Tensor:
+    """(B, 1, H, W) from 0 to just under 1: white or blue patches that are larger than a glint."""
+    red, green, blue = images.split(1, dim=1)
+    sky = torch.sigmoid(20 * (blue - 0.6)) * torch.sigmoid(40 * (blue - red.maximum(green) + 0.07))
+    cores = -F.max_pool2d(-F.avg_pool2d(sky, 2, ceil_mode=True), 3, 1, 1)
+    around = F.interpolate(F.max_pool2d(cores, 7, 1, 3), sky.shape[-2:], mode="bilinear")
+    return 0.98 * around * (3 * sky).clamp(max=1)
 
 
 class OrchardLight(nn.Module):
@@ -72,7 +91,7 @@ class FruitLight(OrchardLight):
 
     def __init__(self) -> None:
         super().__init__()
-        self.steps.append(Sometimes(floodlight, 0.15))
+        self.steps.insert(0, Sometimes(floodlight, NIGHT_SHARE))
         self.steps.append(Sometimes(K.ColorJitter(0.1, 0.3, (0.8, 1.7), 0.07), 0.25))
         self.steps.append(Sometimes(K.RandomRGBShift(0.06, 0.04, 0.06, p=1), 0.25))
         self.steps.append(Sometimes(rgb_to_bgr, BGR_SHARE))

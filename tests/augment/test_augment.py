@@ -54,12 +54,13 @@ def test_a_list_of_unlike_images_stays_a_list():
     assert [target["boxes"][0, 0] for target in moved] == [20, 40]
 
 
-def test_a_floodlight_blackens_shade_and_bleaches_red():
+def test_a_floodlight_blackens_the_sky_and_bleaches_red_without_burning_out_the_leaves():
     torch.manual_seed(0)
-    images = torch.full((32, 3, 8, 8), 0.35)
-    images[..., :2] = 0.03
-    images[..., 6:] = torch.tensor([0.8, 0.1, 0.1]).view(3, 1, 1)
+    sky, leaf, apple = (0.8, 0.9, 1.0), (0.3, 0.45, 0.2), (0.8, 0.1, 0.1)
+    stripes = torch.tensor([sky, leaf, leaf, apple]).T.repeat_interleave(16, dim=1)
+    images = stripes[None, :, None].expand(64, 3, 16, 64)
     lit = floodlight(images)
-    assert lit[..., 0].median() == 0
-    assert lit[:, 1, :, 7].median() > 0.3
+    assert lit[..., 6].median() < 0.02
+    assert 0.1 < lit[:, 1, :, 32].median() < 0.5
+    assert lit[:, 1, :, 58].median() > lit[:, 1, :, 32].median()
     assert Sometimes(floodlight, 0)(images).equal(images)
