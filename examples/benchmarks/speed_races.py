@@ -1,44 +1,31 @@
-"""Times our models and their peers in turn, with memory and with the accuracy of each variant.
+"""Times one of our models and its peers in turn, with the memory and accuracy of each variant.
 
-    pip install ultralytics  # AGPL, so for this benchmark only
-    orchardvision render --out unseen --seed 1000000 --count 40 --baseline 0.06 \\
-        --camera examples/benchmarks/camera.json
-    python examples/benchmarks/speed.py DATA unseen
-
-DATA holds apple-bbch, fuji-sfm and middlebury-2006. Each contestant has a process of its own, whose
-peak memory is read before it is scored. Peers have random weights, so they are peers for speed
-only. int8 is calibrated on photos that are not scored. Ratios are to each table's first row.
+Each contestant has a process of its own, whose peak memory is read before it is scored. Peers have
+random weights, so they are peers for speed only. int8 is calibrated on photos that are not scored.
 """
 
-import argparse
 import multiprocessing
 import os
 import resource
 import statistics
-import tempfile
-import time
+from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import cv2
 import torch
 import torchvision
-from speed_tasks import TASKS, VARIANTS, Task
-from stereo_scores import sgbm
+from speed_tasks import Task
+from timing import in_ms, print_head, print_row, seconds
 
-from orchardvision import export
+from orchardvision import StereoRDNet, export
 from orchardvision.data.base import to_tensor
 from orchardvision.predictors.onnx_runtime import import_onnxruntime
+from orchardvision.predictors.openvino_runtime import import_openvino
 
-PEERS = {
-    "segment": ("torchvision R50", "yolo26s-seg", "yolo26n-seg", "yolo26n-seg ONNX"),
-    "sffnet": ("yolo26n-depth", "yolo26n-depth ONNX"),
-    "depth": ("plain forward",),
-    "stereo": ("plain forward", "SGBM"),
-    "direction": (),
-    "locate": ("segmenter alone",),
-}
+OPENVINO_DEVICES = {"fp32": "openvino", "bf16": "openvino:bf16"}
 _held: dict[str, Any] = {}
 
 
@@ -49,10 +36,14 @@ def yolo(name: str, image: torch.Tensor, scratch: Path) -> tuple[Callable[[], An
 
     torch.set_num_threads(threads)
     net = YOLO(f"{name.split()[0]}.yaml").model.eval().fuse()
-    if not name.endswith("ONNX"):
+    if " " not in name:
         return lambda: net(image), net
     net.model[-1].export, net.model[-1].format = True, "onnx"
     torch.onnx.export(net, (image,), scratch / "peer.onnx", input_names=["image"], dynamo=False)
+    if name.endswith("OpenVINO bf16"):
+        settings = {"INFERENCE_PRECISION_HINT": "bf16", "INFERENCE_NUM_THREADS": threads}
+        compiled = import_openvino().Core().compile_model(scratch / "peer.onnx", "CPU", settings)
+        return lambda: compiled(image.numpy()), net
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -64,27 +55,39 @@ def peer(name: str, task: Task, scratch: Path) -> tuple[Callable[[], Any], Any]:
     """What to time, and the network that does the work."""
     image = to_tensor(task.photo)[None].contiguous()
     if name.startswith("yolo"):
-        return yolo(name, image, scratch)
+        height, width = image.shape[-2:]
+        return yolo(
+            name, torch.nn.functional.pad(image, (0, -width % 32, 0, -height % 32)), scratch
+        )
     if name == "torchvision R50":
         net = torchvision.models.detection.maskrcnn_resnet50_fpn(
             weights_backbone=None, num_classes=2, box_detections_per_img=20
         )
         return lambda: net.eval()(list(image)), net
     if name == "SGBM":
-        return lambda: sgbm(task.photo, task.right, 96), None
-    if name == "segmenter alone":
-        segmenter = task.open().segmenter
-        return lambda: segmenter.predict(task.photo), segmenter
+        matcher = cv2.StereoSGBM.create(0, 128, 3, 216, 864, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
+        return lambda: matcher.compute(task.photo, task.right), None
+    if name.startswith("sensor depth"):
+        locator = export.load(scratch / "fp32") if name.endswith("ONNX") else task.open()
+        return lambda: locator.locate(task.photo, camera=task.camera, depth=task.depth), None
+    if name == "slim, PyTorch":
+        slim = StereoRDNet.from_pretrained("rdnet-slim.rendered")
+        _held["model"] = slim
+        return lambda: task.run(slim), slim
     model, inputs = task.open(), task.network_inputs()
     return lambda: model(*inputs), model
 
 
 def enter(task: Task, name: str, scratch: Path) -> float | None:
     """Sets a contestant up in this process. Returns its millions of parameters."""
-    if name in VARIANTS:
+    if name in task.variants:
         runtime, precision = name.split()
-        is_onnx = runtime == "ONNX"
-        model = export.load(scratch / precision) if is_onnx else task.open(precision)
+        if runtime == "PyTorch":
+            model = task.open(precision)
+        elif runtime == "ONNX":
+            model = export.load(scratch / precision)
+        else:
+            model = export.load(scratch / "fp32", device=OPENVINO_DEVICES[precision])
         _held.update(call=lambda: task.run(model), model=model)
     else:
         _held["call"], model = peer(name, task, scratch)
@@ -94,11 +97,8 @@ def enter(task: Task, name: str, scratch: Path) -> float | None:
 
 
 @torch.no_grad()
-def seconds() -> float:
-    time.sleep(0.05)  # until the last contestant's threads stop spinning
-    start = time.perf_counter()
-    _held["call"]()
-    return time.perf_counter() - start
+def take_turn() -> float:
+    return seconds(_held["call"])
 
 
 def finish(task: Task) -> tuple[float, str]:
@@ -112,36 +112,21 @@ def write_exports(task: Task, scratch: Path) -> None:
         task.open().export(scratch / "int8", int8=task.calibration)
 
 
-def race(task: Task, peers: tuple[str, ...], rounds: int, scratch: Path) -> None:
+def race(kind: type[Task], args: Namespace, scratch: Path) -> None:
+    """Prints a table, whose ratios are to its first row."""
+    task = kind(args.data, args.rendered)
     context = multiprocessing.get_context("forkserver")
     with ProcessPoolExecutor(1, context) as pool:
         pool.submit(write_exports, task, scratch).result()
-    pools = {name: ProcessPoolExecutor(1, context) for name in (*peers, *task.variants)}
+    pools = {name: ProcessPoolExecutor(1, context) for name in (*task.peers, *task.variants)}
     sizes = {name: pool.submit(enter, task, name, scratch).result() for name, pool in pools.items()}
-    times = [[pool.submit(seconds).result() for pool in pools.values()] for _ in range(rounds + 2)]
+    rounds = range(args.rounds + 2)
+    times = [[pool.submit(take_turn).result() for pool in pools.values()] for _ in rounds]
     medians = [statistics.median(each) for each in zip(*times[2:], strict=True)]
-    print(f"\n| {task.title} | Median | Speed | Parameters | Peak memory | Accuracy |")
-    print("|---" * 6 + "|")
+    print_head(task.title, "Median", "Speed", "Parameters", "Peak memory", "Accuracy")
     for (name, pool), median in zip(pools.items(), medians, strict=True):
         with pool:
             gigabytes, score = pool.submit(finish, task).result()
         size = f"{sizes[name]:.1f} M" if sizes[name] else ""
-        cells = name, f"{1000 * median:.0f} ms", f"{medians[0] / median:.2f}x", size
-        print("|", " | ".join([*cells, f"{gigabytes:.2f} GB", score]), "|", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("rendered", type=Path)
-    parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
-    parser.add_argument("--rounds", type=int, default=9)
-    args = parser.parse_args()
-    multiprocessing.set_forkserver_preload(["__main__"])
-    for name in args.tasks:
-        with tempfile.TemporaryDirectory() as scratch:
-            race(TASKS[name](args.data, args.rendered), PEERS[name], args.rounds, Path(scratch))
-
-
-if __name__ == "__main__":
-    main()
+        speed = f"{medians[0] / median:.2f}x"
+        print_row(name, in_ms(median), speed, size, f"{gigabytes:.2f} GB", score)

@@ -1,4 +1,4 @@
-"""What `speed.py` times and scores for each model."""
+"""What `speed_races.py` times and scores for each model."""
 
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,22 @@ import orchardvision
 from orchardvision import Camera, FruitLocator
 from orchardvision.data import InstanceData, StereoData
 from orchardvision.data.base import to_tensor
+from orchardvision.data.formats.stereo_pairs import LoadedPair
 from orchardvision.io.depth import read_depth
 from orchardvision.io.images import load_image
-from orchardvision.metrics import EPE, AbsRel, AngleError, MaskMAP
+from orchardvision.locate.locator import FAST_STEREO
+from orchardvision.metrics import AbsRel, AngleError, BadPixels, MaskMAP
 
-VARIANTS = ("PyTorch fp32", "PyTorch bf16", "ONNX fp32", "ONNX int8")
-SCORED_FRAMES = 10
+VARIANTS = (
+    "PyTorch fp32",
+    "PyTorch bf16",
+    "ONNX fp32",
+    "ONNX int8",
+    "OpenVINO fp32",
+    "OpenVINO bf16",
+)
+SCORED_FRAMES = 6
 TILE_WITH_20_APPLES = "DSC_1043_17kv1r17k_12.jpg"
-FRAME_WITH_30_APPLES = "1000034.png"
 
 
 class Task:
@@ -25,17 +33,21 @@ class Task:
 
     title: str
     family: str
+    weights: str | None = None
+    peers: tuple[str, ...] = ()
     variants: tuple[str, ...] = VARIANTS
 
     def __init__(self, data: Path, rendered: Path) -> None:
         self.data, self.rendered = data, rendered
         self.photo = load_image(data / "apple-bbch/images/train" / TILE_WITH_20_APPLES)
         frames = sorted((rendered / "rgb").iterdir())
-        self.frames, self.calibration = frames[:SCORED_FRAMES], frames[-8:]
+        self.frames, self.calibration = frames[:SCORED_FRAMES], frames[SCORED_FRAMES:]
         self.camera = Camera.from_file(rendered / "camera.json")
 
     def open(self, precision: str = "fp32") -> Any:
-        return getattr(orchardvision, self.family).from_pretrained(precision=precision)
+        return getattr(orchardvision, self.family).from_pretrained(
+            self.weights, precision=precision
+        )
 
     def run(self, model: Any) -> Any:
         return model.predict(self.photo)
@@ -48,7 +60,10 @@ class Segment(Task):
     """Scored on Fuji-SfM."""
 
     title, family = "AppleMaskRCNN, 640x640", "AppleMaskRCNN"
-    variants = VARIANTS[:-1]  # on these photos, its int8 export is refused as too inexact
+    peers = (
+        *("yolo26n-seg ONNX", "yolo26n-seg", "yolo26n-seg OpenVINO bf16"),
+        *("yolo26s-seg", "torchvision R50"),
+    )
 
     def __init__(self, data: Path, rendered: Path) -> None:
         super().__init__(data, rendered)
@@ -66,6 +81,7 @@ class SFFNet(Task):
     """Without a camera, so the photo is resized as for a common lens. Scored on rendered frames."""
 
     title, family = "DepthSFFNet, 640x640", "DepthSFFNet"
+    peers: tuple[str, ...] = ("yolo26n-depth ONNX", "yolo26n-depth")
 
     def score(self, model: Any) -> str:
         metric = AbsRel()
@@ -79,6 +95,7 @@ class Depth(SFFNet):
     """At the network's own focal length, so that `predict` and `forward` do the same work."""
 
     title, family = "DepthHRNet, 640x640", "DepthHRNet"
+    peers = ("plain forward",)
 
     def run(self, model: Any) -> Any:
         camera = Camera.centred(640, 640, model.config.arguments["focal_px"])
@@ -89,27 +106,29 @@ class Depth(SFFNet):
 
 
 class Stereo(Task):
-    """Scored on Middlebury."""
+    """The fast weights. SGBM is OpenCV's 3-way matcher alone, without filling its holes."""
 
-    title, family = "StereoRDNet, 640x360, 96 px", "StereoRDNet"
+    title, family, weights = "StereoRDNet, an ETH3D pair", "StereoRDNet", FAST_STEREO
+    peers = ("SGBM", "slim, PyTorch")
+    variants = VARIANTS[:-1]
 
     def __init__(self, data: Path, rendered: Path) -> None:
         super().__init__(data, rendered)
-        views = self.frames[0], rendered / "right" / self.frames[0].name
-        self.photo, self.right = (load_image(view)[::2, ::2].copy() for view in views)
+        self.photo, self.right, *_ = self.pairs()[0]
+
+    def pairs(self) -> list[LoadedPair]:
+        data = StereoData(self.data / "eth3d")
+        data.setup()
+        return [pair.load() for pair in data.test]
 
     def run(self, model: Any) -> Any:
-        return model.predict(self.photo, self.right, max_disparity=96)
-
-    def network_inputs(self) -> tuple[Any, ...]:
-        return to_tensor(self.photo)[None], to_tensor(self.right)[None], 96
+        return model.predict(self.photo, self.right, max_disparity=128)
 
     def score(self, model: Any) -> str:
-        data, metric = StereoData(self.data / "middlebury-2006"), EPE()
-        data.setup()
-        for left, right, truth, _ in (pair.load() for pair in data.test):
-            metric.update(model.predict(left, right).pixels, torch.tensor(truth))
-        return f"EPE {metric.compute():.3f} px, real"
+        metric = BadPixels(1)
+        for left, right, truth, _ in self.pairs():
+            metric.update(model.predict(left, right), truth)
+        return f"bad-1 {metric.compute():.1%}, real"
 
 
 class Direction(Task):
@@ -133,15 +152,21 @@ class Direction(Task):
 
 
 class Locate(Task):
-    """With sensor depth."""
+    """A real frame with its sensor's depth."""
 
-    title = "FruitLocator, 1280x720"
-    variants = ("PyTorch fp32", "ONNX fp32")
+    title = "FruitLocator, a Kinect frame of 1920x1080"
+    peers = ("yolo26n-seg ONNX", "yolo26n-seg")
+    variants = ("PyTorch fp32", "ONNX fp32", "OpenVINO bf16")
 
     def __init__(self, data: Path, rendered: Path) -> None:
         super().__init__(data, rendered)
-        self.photo = load_image(rendered / "rgb" / FRAME_WITH_30_APPLES)
-        self.depth = read_depth(rendered / "depth" / FRAME_WITH_30_APPLES, 0.001)
+        self.read(data / "kinect-orchard")
+
+    def read(self, folder: Path) -> None:
+        self.path = min((folder / "rgb").iterdir())
+        self.photo = load_image(self.path)
+        self.depth = read_depth(folder / "depth" / f"{self.path.stem}.png", 0.001)
+        self.camera = Camera.from_file(folder / "camera.json")
 
     def open(self, precision: str = "fp32") -> Any:
         return FruitLocator.from_pretrained()
@@ -150,9 +175,27 @@ class Locate(Task):
         return model.locate(self.photo, camera=self.camera, depth=self.depth)
 
     def score(self, model: Any) -> str:
-        return f"{len(self.run(model))} apples"
+        fruits = self.run(model)
+        return f"{fruits.located.sum()} of {len(fruits)} apples located"
+
+
+class LocateStereo(Locate):
+    """A rendered pair, beside the same frame with its depth."""
+
+    title = "FruitLocator, a stereo pair of 1280x720"
+    peers = ("sensor depth, ONNX", "sensor depth, PyTorch")
+    variants = ("PyTorch fp32", "ONNX fp32")
+
+    def __init__(self, data: Path, rendered: Path) -> None:
+        super().__init__(data, rendered)
+        self.read(rendered)
+        self.right = load_image(rendered / "right" / self.path.name)
+
+    def run(self, model: Any) -> Any:
+        return model.locate(self.photo, camera=self.camera, right=self.right)
 
 
 TASKS = {
-    kind.__name__.lower(): kind for kind in (Segment, SFFNet, Depth, Stereo, Direction, Locate)
+    kind.__name__.lower(): kind
+    for kind in (Segment, SFFNet, Depth, Stereo, Direction, Locate, LocateStereo)
 }

@@ -4,7 +4,7 @@ Foliage alone would teach a matcher that every surface is small and full of text
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from orchardvision.data.formats.stereo_pairs import LoadedPair
 
 Size = tuple[int, int]
 
+GROUND_SHARE = 0.3
 SKY = np.array([-1, -0.4, 0.2])
 """From white towards a clear sky's colour."""
 
@@ -124,6 +125,16 @@ def draw_layer(
     return Layer(colours.astype(np.float32), cv2.blur(cover, (3, 3)), disparity)
 
 
+def draw_ground(
+    rng: Generator, size: Size, photos: Sequence[np.ndarray], farthest: float, nearest: float
+) -> Layer:
+    """A level surface at the bottom, whose disparity changes far faster than an object's."""
+    rows = np.indices(size, np.float32)[0]
+    disparity = nearest - log_uniform(rng, 0.12, 0.9) * (size[0] - rows)
+    layer = draw_layer(rng, size, photos, (disparity > farthest).astype(np.float32), 0)
+    return replace(layer, disparity=np.maximum(disparity, 0.3))
+
+
 def view(layers: Sequence[Layer], size: Size, start: float, side: float) -> tuple[np.ndarray, ...]:
     """Colours, disparity and ids from column `start`, as things move by `side` x disparity."""
     rows, columns = np.indices(size, np.float32)
@@ -148,6 +159,8 @@ def drawn_pair(rng: Generator, size: Size, reach: int, photos: Sequence[np.ndarr
     farthest = rng.uniform(0.03, 0.6) * reach
     span = rng.uniform(0.35, 1) * (0.92 * reach - farthest)
     layers = [draw_layer(rng, canvas, photos, np.ones(canvas, np.float32), farthest)]
+    if rng.random() < GROUND_SHARE:
+        layers.append(draw_ground(rng, canvas, photos, farthest, farthest + span))
     levels = farthest + span * np.sort(rng.uniform(0, 1, rng.integers(1, 8)))
     if rng.random() < 0.12:  # too near to be matched, which the confidence must notice
         levels[-1] = reach * rng.uniform(1.05, 1.6)
