@@ -65,7 +65,7 @@ def match_corners(left: RGB, right: RGB) -> tuple[np.ndarray, np.ndarray]:
     nothing = np.empty((0, 2))
     if min(left.shape[:2]) * scale < _SMALLEST_SIDE:
         return nothing, nothing
-    orb = cv2.ORB.create(1000, nlevels=1, edgeThreshold=16)
+    orb = cv2.ORB.create(1500, nlevels=1, edgeThreshold=16, fastThreshold=8)
     ours, our_looks = orb.detectAndCompute(_grey(left, scale), None)
     theirs, their_looks = orb.detectAndCompute(_grey(right, scale), None)
     if min(len(ours), len(theirs)) < 2:
@@ -80,9 +80,10 @@ def match_corners(left: RGB, right: RGB) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _row_offset(places: np.ndarray, offsets: np.ndarray) -> float:
-    """How far the rows are apart: at most corners, or by a fitted plane at the worst tenth.
+    """How far the rows are apart: at two corners in three, or by a fitted plane at the worst tenth.
 
-    A view that is slightly turned is in line in its middle, so the median alone would pass it.
+    Close to leaves, half of the matches may be false. A view that is slightly turned is in line in
+    its middle, so only the plane shows it.
     """
     terms = np.c_[places - places.mean(axis=0), np.ones(len(places))]
     level = np.array([0, 0, np.median(offsets)])
@@ -90,7 +91,7 @@ def _row_offset(places: np.ndarray, offsets: np.ndarray) -> float:
     plane = terms @ fit.x
     fitted = plane[np.abs(offsets - plane) < 1]
     worst = np.percentile(np.abs(fitted), 90) if len(fitted) >= MIN_MATCHES else 0
-    return float(max(np.median(np.abs(offsets)), worst))
+    return float(max(np.percentile(np.abs(offsets), 33), worst))
 
 
 def _grey(view: RGB, scale: float) -> np.ndarray:

@@ -19,6 +19,7 @@ from orchardvision.io.images import RGB
 from orchardvision.predictors.matching import default_range
 from orchardvision.predictors.stereo import StereoPredictor
 from orchardvision.results import DepthMap, Disparity, Instances
+from orchardvision.results.disparity import MIN_CONFIDENCE
 
 SCENE_WIDTH_PX = 640
 LEAST_SEEN_M = 0.02
@@ -27,6 +28,7 @@ reaches that far."""
 EITHER_WAY_PX = 16
 """A window's range, in front of and behind the scene's disparity for its fruit."""
 MARGIN_PX = 8
+LEAST_SURE_SHARE = 0.2
 SHEET_WIDTH_PX = 1024
 
 
@@ -42,7 +44,7 @@ class _Window(NamedTuple):
     @classmethod
     def around(cls, mask: MaskCrop, scene: Disparity) -> "_Window":
         x0, y0, x1, y1 = mask.box
-        disparity = round(np.median(mask.values_in(scene.pixels)))
+        disparity = round(np.median(_sure_disparities(mask, scene)))
         start = x0 - MARGIN_PX - EITHER_WAY_PX  # so that the fruit's match lies within the window
         shift = max(disparity - EITHER_WAY_PX, 0)
         return cls(start, y0 - MARGIN_PX, x1 + MARGIN_PX, y1 + MARGIN_PX, shift)
@@ -72,10 +74,23 @@ def depth_at_fruit(
     nearest = widest * camera.check_baseline() / LEAST_SEEN_M
     reach = max(default_range(camera.width, check), nearest)
     scale = min(SCENE_WIDTH_PX / camera.width, 1)
-    scene = stereo.match_unchecked(left, right, reach, scale)
+    scene = _within_right_view(stereo.match_unchecked(left, right, reach, scale))
+    # In a narrow range something always fits, so a window would turn a guess into a sure match.
+    masks = [x for x in masks if len(_sure_disparities(x, scene)) >= LEAST_SURE_SHARE * x.area]
     if masks:
         scene = _with_windows(stereo, scene, right, masks, max(2 * scale, 1))
-    return scene.to_depth(camera)
+    return _within_right_view(scene).to_depth(camera)
+
+
+def _sure_disparities(mask: MaskCrop, scene: Disparity) -> np.ndarray:
+    return mask.values_in(scene.pixels)[mask.values_in(scene.confidence) >= MIN_CONFIDENCE]
+
+
+def _within_right_view(matched: Disparity) -> Disparity:
+    """Without confidence where the match would lie at or beyond the right view's edge."""
+    columns = np.arange(matched.pixels.shape[1], dtype=np.float32)
+    is_seen = matched.pixels + MARGIN_PX < columns
+    return replace(matched, confidence=matched.confidence * is_seen)
 
 
 def _with_windows(

@@ -15,7 +15,8 @@ from orchardvision.locate.spheres import Spheres, fit_spheres
 from orchardvision.locate.surfaces import Surface, sample_surface
 from orchardvision.results import Axes, DepthMap, Fruits, Instances
 
-MIN_DEPTH_SHARE = 0.2
+MIN_DEPTH_SHARES = {"sensor": 0.2, "monocular": 0.2, "stereo": 0.5}
+"""Of a mask. Where stereo doubts most of a fruit, the rest is often a leaf's match."""
 MIN_DEPTH_PIXELS = 12
 DIAMETERS_M = (0.01, 0.3)
 SPECK_M, SPECK_DEG = 0.04, 1.5
@@ -104,11 +105,12 @@ def fit_each(found: Instances, depth: DepthMap, camera: Camera) -> tuple[Spheres
     """A sphere per fruit, NaN where there is too little depth; and each mask's share with depth."""
     meters = depth.meters if depth.errors_m is None else np.where(depth.known, depth.meters, np.nan)
     depth_shares = np.zeros(len(found))
+    least_share = MIN_DEPTH_SHARES[depth.source]
     surfaces = {}
     for index, mask in enumerate(found.crops):
         measured = np.isfinite(mask.values_in(meters)).sum()
         depth_shares[index] = measured / max(mask.area, 1)
-        if measured >= MIN_DEPTH_PIXELS and depth_shares[index] >= MIN_DEPTH_SHARE:
+        if measured >= MIN_DEPTH_PIXELS and depth_shares[index] >= least_share:
             surfaces[index] = sample_surface(mask, found.image, meters, camera.focal)
     shapes = ((3,), (), (4,), (), (), ())
     spheres = Spheres(*(np.full((len(found), *shape), np.nan) for shape in shapes))

@@ -204,20 +204,29 @@ def test_a_ghost_and_the_next_row_are_left_out():
     assert_each_once(row, 3, near)
 
 
-@pytest.mark.parametrize(("row_depth", "spacing"), [(0.5, 2.0), (1.2, 3.5), (2.5, 4.0)])
+@pytest.mark.parametrize(
+    ("row_depth", "spacing"), [(0.5, 2.0), (1.0, 1.85), (1.2, 3.5), (2.5, 4.0)]
+)
 def test_a_row_ends_at_the_lane_however_deep_its_trees(row_depth, spacing):
     near = np.linspace(0, row_depth, 200)
     strays = [row_depth + 0.5]
-    found = depth_to_lane(np.concatenate([near, strays, spacing + near[::4]]))
+    found = depth_to_lane(np.concatenate([near, strays, spacing + near[::2]]))
     assert row_depth < found < spacing
 
 
 def test_depth_into_the_row_is_square_to_the_drive_for_a_camera_that_looks_ahead():
     path = CameraPath(pose_at(0, 0.6), has_world=True)
-    for x in (0, 0.2, 0.4):
+    for x in (0, 0.6, 1.2):
         path.add(pose_at(x, 0.6), frame_at(0)[0])
     np.testing.assert_allclose(path.into_row(pose_at(0, 0.6)), (-np.sin(0.6), 0, np.cos(0.6)))
     assert path.into_row(pose_at(0, 1.4)).tolist() == [0, 0, 1]  # it looks down the lane
+
+
+def test_a_sidestep_does_not_turn_the_row():
+    path = CameraPath(np.eye(4), has_world=True)
+    for place in ((0, 0, 0), (3, 0, 0), (3.45, 0, 0.4)):
+        path.add(rigid(np.eye(3), np.array(place)), frame_at(0)[0])
+    assert path.into_row(np.eye(4))[2] > np.cos(np.radians(8))
 
 
 def test_views_are_fused_by_their_errors_and_bounds_keep_a_floor():

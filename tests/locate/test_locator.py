@@ -90,6 +90,18 @@ def test_a_stereo_fruit_is_placed_to_a_fraction_of_a_pixel_however_near(locator,
     assert disparity == pytest.approx(near, abs=0.3)
 
 
+def test_a_fruit_that_the_right_view_does_not_show_gets_no_distance(locator, frame, fruits):
+    nearest = fruits[np.nanargmin(fruits.distances_m + (fruits.boxes[:, 0] < 100))]
+    [mask] = nearest.instances.crops
+    start = mask.box[2] - 30  # its disparity is about 40 px
+    camera = replace(frame.camera, width=512 - start, cx=(511 - start) / 2)
+    left, right = frame.image[:, start:], frame.right[:, start:]
+    found = locator.locate(
+        left, right=right, camera=camera, masks=[mask.window(start, 0, 512, 320)]
+    )
+    assert not found.located.any()
+
+
 def test_only_located_fruit_are_shown_to_the_direction_network(locator, frame, fruits, monkeypatch):
     monkeypatch.setattr(locator.pose, "predict", Mock(wraps=locator.pose.predict))
     depth = np.where(np.arange(512) < 256, np.nan, frame.depth)

@@ -97,6 +97,13 @@ def test_an_unusable_pair_gives_no_depth(model, spoil, problem):
     assert np.isnan(found.to_depth(CAMERA, min_confidence=0).meters).all()
 
 
+def test_a_few_corners_of_which_half_are_false_do_not_refuse_a_pair(monkeypatch):
+    places = np.random.default_rng(0).uniform(0, 300, (13, 2))
+    shifts = np.c_[np.full(13, 90), [0, 0, 0, 0, 0, -1, 3, -4, -4, 16, -19, -162, -214]]
+    monkeypatch.setattr("orchardvision.geometry.pairs.match_corners", lambda *_: (places, shifts))
+    assert check_pair(*scenes.stereo_pair()[:2]).problem is None
+
+
 def test_a_far_background_does_not_hide_a_swap():
     left, right, _ = scenes.stereo_pair(0, 30, SIZE)
     assert check_pair(left, right).problem is None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,11 @@ BEST_VIEW_LUCK = 1.15
 SURE_SIZE = 0.15
 FRONT = 0.1
 """The quantile of the depths that is taken for the front of the row."""
-ROW_DEPTHS_M = np.arange(1.5, 2.85, 0.1)
+ROW_DEPTHS_M = np.arange(1.2, 2.85, 0.1)
 """How deep a row may be, from a fruiting wall to free-standing trees."""
 LANE_M = 0.4
 STRAY_SHARE = 0.01
 LEAST_DRIVE_M = 1.0
-STRETCH_M = 0.3
-"""The camera's heading is taken over this much of its way."""
 MOST_YAW_DEG = 50
 """A camera that is turned further toward its heading is not driving past a row."""
 
@@ -39,15 +38,11 @@ class CameraPath:
         self.travel = np.zeros(3)
         self.down = np.zeros(3)
         self.fronts_cm = Counter[int]()
-        self.milestone = first[:3, 3]
-        self.heading = np.zeros(3)
 
     def add(self, pose: np.ndarray, fruits: Fruits) -> None:
         """Takes in a frame and its (4, 4) pose."""
         self.down += turned(down_of(fruits.camera_to_robot), pose)
         self.travel = max(self.travel, pose[:3, 3] - self.first[:3, 3], key=lambda x: x @ x)
-        if np.linalg.norm(stretch := pose[:3, 3] - self.milestone) > STRETCH_M:
-            self.milestone, self.heading = pose[:3, 3], unit(stretch)
         camera = fruits.camera
         quarter = camera.height // 4  # the ground may be nearer than the leaves
         rows, columns = np.mgrid[quarter : camera.height - quarter : 8, : camera.width : 8]
@@ -61,9 +56,11 @@ class CameraPath:
 
         A camera that looks ahead sees the near row at the optical depth of the next.
         """
-        heading = self.heading @ pose[:3, :3]
-        is_passing = abs(heading[2]) < np.sin(np.radians(MOST_YAW_DEG))
         optical_axis = np.array([0.0, 0, 1])
+        if np.linalg.norm(self.travel) < LEAST_DRIVE_M:
+            return optical_axis
+        heading = unit(self.travel) @ pose[:3, :3]
+        is_passing = abs(heading[2]) < np.sin(np.radians(MOST_YAW_DEG))
         return across(heading, optical_axis) if is_passing else optical_axis
 
     @property
@@ -93,10 +90,10 @@ def counted_fruit(
     real = [each for each in landmarks if not each.is_ghost]
     if not real:
         return []
-    depths = _column(real, lambda each: each.depth)
+    depths = _column(real, lambda each: each.depth.value)
     front = min(front_m, np.quantile(depths, FRONT))
     farthest = front + (row_depth_m or depth_to_lane(depths - front))
-    near = [each for each in real if each.depth < farthest]
+    near = list(compress(real, depths < farthest))
     shares = visible_shares(near)
     return [each for each, share in zip(near, shares, strict=True) if share >= min_visible_share]
 

@@ -111,7 +111,7 @@ class Landmark:
         frame: The one that shows most of it.
         misses: The frames in which its place was in plain view, and it was not found.
         visible_area: The most square metres of its outline that one view showed.
-        depth: Its least distance from the camera's way, into the row.
+        depth: Its distance from the camera's way, into the row.
     """
 
     id: int
@@ -120,12 +120,12 @@ class Landmark:
     diameter: Mean = field(default_factory=Mean)
     axis: Mean = field(default_factory=Mean)
     red_share: Mean = field(default_factory=Mean)
+    depth: Mean = field(default_factory=Mean)
     names: Counter[Any] = field(default_factory=Counter)
     frame: int = 0
     misses: int = 0
     visible_area: float = 0.0
     camera_error: float = np.inf
-    depth: float = np.inf
 
     @property
     def views(self) -> int:
@@ -150,12 +150,12 @@ class Landmark:
         self.diameter.add(view.diameter, view.diameter_error, view.visible_area * sureness**3)
         self.axis.add(view.axis, view.axis_error, view.axis_score**3 + 1e-9)
         self.red_share.add(view.red_share, 0, view.visible_area)
+        self.depth.add(view.depth, 0, 1)
         self.names[view.name] += 1
         if view.visible_area > self.visible_area:
             self.visible_area = float(view.visible_area)
             self.frame = frame
         self.camera_error = min(self.camera_error, float(view.camera_error))
-        self.depth = min(self.depth, float(view.depth))
 
 
 class Grid:

@@ -40,7 +40,13 @@ def _conv3d(
 
 
 def _conv2d(
-    maps: Tensor, weight: Tensor, bias: Any, stride: Any, padding: Any, dilation: Any, groups: int
+    maps: Tensor,
+    weight: Tensor,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
 ) -> Tensor:
     """With one output, as a depthwise convolution and a sum. The runtime would compute sixteen."""
     outputs, inputs, rows, _ = map(int, weight.shape)
