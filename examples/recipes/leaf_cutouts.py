@@ -1,6 +1,6 @@
 """Cuts sharp, whole leaves out of the LatHort tiles with SAM 2.1, as RGBA pictures.
 
-    python examples/recipes/leaf_cutouts.py outlined leaves --tiles 150
+    python examples/recipes/leaf_cutouts.py outlined leaves --tiles 220
 
 `outlined` is what `fruit_outlines.py` wrote.
 """
@@ -72,7 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("outlined", "out"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--tiles", type=int, default=150)
+    parser.add_argument("--tiles", type=int, default=220)
     add_machine_options(parser)
     args = parser.parse_args()
 
