@@ -23,9 +23,10 @@ from timing import in_ms, print_head, print_row, seconds
 from orchardvision import StereoRDNet, export
 from orchardvision.data.base import to_tensor
 from orchardvision.predictors.onnx_runtime import import_onnxruntime
-from orchardvision.predictors.openvino_runtime import import_openvino
+from orchardvision.predictors.openvino_runtime import CALLS_TO_FIX, import_openvino
 
 OPENVINO_DEVICES = {"fp32": "openvino", "bf16": "openvino:bf16"}
+WARM_ROUNDS = 2
 _held: dict[str, Any] = {}
 
 
@@ -88,6 +89,8 @@ def enter(task: Task, name: str, scratch: Path) -> float | None:
             model = export.load(scratch / precision)
         else:
             model = export.load(scratch / "fp32", device=OPENVINO_DEVICES[precision])
+            for _ in range(CALLS_TO_FIX):
+                task.run(model)
         _held.update(call=lambda: task.run(model), model=model)
     else:
         _held["call"], model = peer(name, task, scratch)
@@ -120,9 +123,9 @@ def race(kind: type[Task], args: Namespace, scratch: Path) -> None:
         pool.submit(write_exports, task, scratch).result()
     pools = {name: ProcessPoolExecutor(1, context) for name in (*task.peers, *task.variants)}
     sizes = {name: pool.submit(enter, task, name, scratch).result() for name, pool in pools.items()}
-    rounds = range(args.rounds + 2)
+    rounds = range(WARM_ROUNDS + args.rounds)
     times = [[pool.submit(take_turn).result() for pool in pools.values()] for _ in rounds]
-    medians = [statistics.median(each) for each in zip(*times[2:], strict=True)]
+    medians = [statistics.median(each) for each in zip(*times[WARM_ROUNDS:], strict=True)]
     print_head(task.title, "Median", "Speed", "Parameters", "Peak memory", "Accuracy")
     for (name, pool), median in zip(pools.items(), medians, strict=True):
         with pool:

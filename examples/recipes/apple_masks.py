@@ -10,7 +10,8 @@
 
 `orchard_depth.py` says how to render the frames, and the weights' card lists the pictures without
 fruit. On a CPU, go on from the bundled weights with `--start`, `--batch-size 12 --workers 0
---lr 3e-4` and some hours; `fruit_self_outlines.py` then replaces the first three steps. Run it again to resume.
+--lr 3e-4` and some hours; `fruit_self_outlines.py` then replaces the first three steps.
+Run it again to resume.
 """
 
 import argparse

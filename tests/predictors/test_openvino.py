@@ -6,6 +6,7 @@ import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -63,6 +64,17 @@ def test_the_segmenter_finds_the_same_fruit_or_none(exported):
         assert_allclose(ours.boxes, theirs.boxes, atol=0.01)
         assert_allclose(ours.scores, theirs.scores, atol=1e-4)
         assert_allclose(*(x.masks.sum(axis=(1, 2)) for x in (ours, theirs)), atol=2)
+
+
+def test_a_size_that_keeps_coming_is_compiled_once_more_and_gives_the_same(exported, monkeypatch):
+    model, other = both(exported("segmenter"))
+    monkeypatch.setattr(openvino_runtime, "repair", Mock(wraps=openvino_runtime.repair))
+    tree = load_image(SAMPLE / "tree.jpg")[-301:, -187:]
+    for _ in range(openvino_runtime.CALLS_TO_FIX + 1):
+        model.predict(tree)
+    assert openvino_runtime.repair.call_count == 1
+    assert_allclose(model.predict(tree).boxes, other.predict(tree).boxes, atol=0.01)
+    assert len(model.predict(0 * tree)) == 0
 
 
 def test_axes_are_the_same_for_any_number_of_crops(exported):
