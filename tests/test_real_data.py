@@ -121,6 +121,13 @@ def test_the_segmenter_is_close_in_int8(real_data):
     assert read_json(folder / "differences.json")["int8"] < 0.06
 
 
+@pytest.mark.parametrize(("name", "sgbm"), [("middlebury-2006", 0.054), ("middlebury-2014", 0.216)])
+def test_fast_stereo_has_a_fifth_fewer_bad_pixels_than_sgbm(real_data, name, sgbm):
+    model = StereoRDNet.from_pretrained("rdnet-fast.rendered")
+    [scores] = trainer().test(model, StereoData(real_data / name))
+    assert scores["test/bad2"] < 0.8 * sgbm
+
+
 def test_stereo_beats_sgbm_on_middlebury(real_data):
     [scores] = trainer().test(
         StereoRDNet.from_pretrained(), StereoData(real_data / "middlebury-2006")

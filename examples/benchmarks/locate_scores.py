@@ -87,7 +87,9 @@ def report_rendered(source: str, errors: dict[str, np.ndarray]) -> None:
                 f"covered {(error <= bound).mean():.0%}"
             )
     sizes = errors["true size"]
-    medians = (f"{key} {np.median(errors[key]):.1f}" for key in ("tilt", "no tilt", "always down"))
+    medians = (
+        f"{key} {np.nanmedian(errors[key]):.1f}" for key in ("tilt", "no tilt", "always down")
+    )
     print(
         f"  medians: {', '.join(medians)}; one size {np.abs(sizes - np.median(sizes)).mean():.1f}"
     )
