@@ -93,7 +93,7 @@ def keypoint_similarities(found: list[Record], truth: list[Record], sigmas: np.n
     corners, sides = np.split(np.array([each["bbox"] for each in truth])[:, None], 2, axis=2)
     areas = np.array([each["area"] for each in truth])[:, None] + np.spacing(1)
     is_labelled = theirs[..., 2] > 0
-    has_none = ~is_labelled.any(axis=1, keepdims=True)
+    has_none = is_labelled.sum(axis=1, keepdims=True) == 0
     low = np.where(has_none[..., None], corners - sides, theirs[..., :2])
     high = np.where(has_none[..., None], corners + 2 * sides, theirs[..., :2])
     points = ours[:, None, :, :2]

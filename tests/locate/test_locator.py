@@ -65,7 +65,9 @@ def test_each_source_of_depth(locator, frame, source, limit):
     )
     matched = found[box_iou(boxes, found.boxes).argmax(axis=1)]
     assert found.depth_source == source
-    assert np.median(np.linalg.norm(matched.centers_m - truth.centres, axis=1)) < limit
+    is_at_left_border = boxes[:, 0] < frame.camera.fx * 0.06 / truth.centres[:, 2]
+    assert (matched.located | (is_at_left_border & (source == "stereo"))).all()
+    assert np.nanmedian(np.linalg.norm(matched.centers_m - truth.centres, axis=1)) < limit
     if source == "monocular":
         assert np.isnan(found.diameters_m).all()
     else:
