@@ -50,6 +50,7 @@ nav:
   - Reference:
       - Data formats: data.md
       - Rendered orchards: rendering.md
+      - Speed: speed.md
       - API: api.md
       - Departures from the papers: papers.md
       - Architecture: architecture.md
