@@ -13,7 +13,7 @@ from typing import Any
 
 from timing import in_ms, median_seconds, print_head, print_row
 
-from orchardvision import Camera, FruitLocator, FruitMap, StereoRDNet, open_frames
+from orchardvision import Camera, FruitLocator, FruitMap, open_frames
 from orchardvision.cli import main
 from orchardvision.io.images import load_image
 from orchardvision.locate.locator import FAST_STEREO
@@ -85,8 +85,8 @@ def inputs(args: Namespace, scratch: Path) -> Iterator[tuple[str, Path, Path]]:
 
 
 def time_commands(args: Namespace, scratch: Path) -> None:
-    exported = FruitLocator().export(scratch / "export")
-    in_pytorch = FruitLocator(stereo=StereoRDNet.from_pretrained(FAST_STEREO))
+    in_pytorch = FruitLocator()
+    exported = in_pytorch.export(scratch / "export")
     locators = {"PyTorch": in_pytorch, "ONNX": FruitLocator.from_pretrained(exported)}
     print_head("Command", "Frame", *(f"{x}: {y}" for x in locators for y in ("call", "command")))
     for size, few, many in inputs(args, scratch):

@@ -130,8 +130,8 @@ class FruitMap:
             self.pose = among_landmarks if given is None else given
             self._path = self._path or CameraPath(self.pose, has_world=given is not None)
             self._path.add(self.pose, fruits)
-            seen = seen._replace(depth=seen.centre @ self._path.into_row(self.pose))
-            ids[fruits.located] = self._update(seen, among_landmarks, self.pose, fruits)
+            depths = seen.centre @ self._path.into_row(self.pose)
+            ids[fruits.located] = self._update(seen, depths, among_landmarks, self.pose, fruits)
             self._size_scale_error = max(self._size_scale_error, fruits.size_scale_error)
         self.frames += 1
         return ids
@@ -150,7 +150,12 @@ class FruitMap:
         self.pose = None
 
     def _update(
-        self, optical: Sightings, pose: np.ndarray, to_world: np.ndarray, fruits: Fruits
+        self,
+        optical: Sightings,
+        depths: np.ndarray,
+        pose: np.ndarray,
+        to_world: np.ndarray,
+        fruits: Fruits,
     ) -> list[int]:
         grid, seen = self._landmarks, optical.placed(pose)
         nearby = grid.near(np.vstack([seen.centre, pose[:3, 3]]), MOST_DRIFT_M)
@@ -171,7 +176,7 @@ class FruitMap:
         ids = []
         for find, in_world in enumerate(moved(optical.centre, to_world)):
             landmark = owners.get(find) or Landmark(next(self._ids))
-            landmark.add(seen.one(find), in_world, self.frames)
+            landmark.add(seen.one(find), in_world, depths[find], self.frames)
             if find not in owners:
                 grid.add(landmark)
             ids.append(landmark.id)

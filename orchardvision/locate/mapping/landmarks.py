@@ -35,7 +35,6 @@ class Sightings(NamedTuple):
     axis_score: np.ndarray
     red_share: np.ndarray
     visible_area: np.ndarray
-    depth: np.ndarray
     name: np.ndarray
 
     @classmethod
@@ -56,7 +55,6 @@ class Sightings(NamedTuple):
             axis_score=fruits.directions.scores,
             red_share=fruits.red_shares,
             visible_area=fruits.instances.areas * pixel_areas,
-            depth=depths,
             name=np.array(fruits.instances.names, object),
         )
 
@@ -142,7 +140,7 @@ class Landmark:
         """Its diameter, or a guess."""
         return self.diameter.value if self.diameter.weight else TYPICAL_DIAMETER_M
 
-    def add(self, view: Sightings, in_world: np.ndarray, frame: int) -> None:
+    def add(self, view: Sightings, in_world: np.ndarray, depth: float, frame: int) -> None:
         """Takes in one view. Weights are cubes, since a poor view is often plainly wrong."""
         self.centre.add(view.centre, view.centre_error, view.centre_error**-3)
         self.in_world.add(in_world, view.centre_error, view.centre_error**-3)
@@ -150,7 +148,7 @@ class Landmark:
         self.diameter.add(view.diameter, view.diameter_error, view.visible_area * sureness**3)
         self.axis.add(view.axis, view.axis_error, view.axis_score**3 + 1e-9)
         self.red_share.add(view.red_share, 0, view.visible_area)
-        self.depth.add(view.depth, 0, 1)
+        self.depth.add(depth, 0, 1)
         self.names[view.name] += 1
         if view.visible_area > self.visible_area:
             self.visible_area = float(view.visible_area)
